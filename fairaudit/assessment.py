@@ -1,0 +1,65 @@
+"""Applying every metric to the evidence, and the profile's checks to the measurements."""
+
+from dataclasses import dataclass, field
+
+from fairaudit.checks.limits import Limit, applicable, limits_for
+from fairaudit.checks.trials import run_trials
+from fairaudit.checks.verdicts import Ruling, annotate, combine, rule
+from fairaudit.errors import InputError, NotApplicable, one_line
+from fairaudit.evidence import Evidence
+from fairaudit.metrics.base import Metric
+from fairaudit.profiles import Profile
+from fairaudit.registry import Registry
+from fairaudit.schema import AuditVerdict, Chart, Failure, Measurement, MetricInfo, NotAssessed
+
+
+@dataclass
+class Assessment:
+    metrics: list[MetricInfo] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    not_assessed: list[NotAssessed] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    limits: list[Limit] = field(default_factory=list)
+    rulings: list[Ruling] = field(default_factory=list)
+    verdict: AuditVerdict = "not-assessed"
+
+
+def assess(evidence: Evidence, profile: Profile, registry: Registry) -> Assessment:
+    found = Assessment()
+    checks = applicable(profile, evidence)
+    checked = {check.metric for check in checks}
+    for metric in registry.metrics.values():
+        try:
+            _measure(metric, evidence, found)
+        except NotApplicable as reason:
+            found.not_assessed.append(
+                NotAssessed(name=metric.name, title=metric.title, reason=str(reason), checked=metric.name in checked)
+            )
+        except InputError:
+            raise
+        except Exception as error:
+            found.failures.append(Failure(name=metric.name, error=f"raised {one_line(error)}"))
+    measured = [metric.name for metric in found.metrics]
+    found.limits = limits_for(checks, evidence, registry, measured)
+    found.rulings = rule(run_trials(found.limits, evidence.attributes), evidence)
+    annotate(found.measurements, found.rulings)
+    found.verdict = combine(found.rulings, [each for each in evidence.attributes if not each.is_intersection])
+    broken = checked - set(measured) - {each.name for each in found.not_assessed}
+    if broken and found.verdict == "pass":
+        found.verdict = "inconclusive"
+    return found
+
+
+def _measure(metric: Metric, evidence: Evidence, found: Assessment) -> None:
+    """Nothing is kept of a metric that fails halfway."""
+    if reason := evidence.unmet(metric.needs):
+        raise NotApplicable(reason)
+    results = list(metric.measure(evidence))
+    for result in results:
+        if not isinstance(result, Measurement | Chart):
+            raise TypeError(f"measure() returned {type(result).__name__}, not a Measurement or a Chart")
+        result.metric = metric.name
+    found.metrics.append(metric.describe())
+    found.measurements += [result for result in results if isinstance(result, Measurement)]
+    found.charts += [result for result in results if isinstance(result, Chart)]

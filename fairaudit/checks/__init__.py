@@ -1,0 +1,1 @@
+"""From measurements to verdicts and findings. docs/method.md gives the rules."""

@@ -1,0 +1,127 @@
+"""The commands."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fairaudit.cli.options import config_options, given
+from fairaudit.config import load_config, validate
+from fairaudit.errors import InputError, PdfUnavailable, one_line
+
+if TYPE_CHECKING:
+    from fairaudit.result import AuditResult
+
+
+class Commands(click.Group):
+    """Exit code 1 means that the gate tripped, so no other trouble may end with it, as Python and Click would."""
+
+    def invoke(self, context: click.Context) -> Any:
+        from fairaudit.cli.terminal import complain
+
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            complain(f"Error: {error}")
+            sys.exit(2)
+        except KeyboardInterrupt:
+            complain("Interrupted.")
+            sys.exit(130)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            if context.params["debug"]:
+                raise
+            complain(f"Error: the audit stopped on {one_line(error)}\nFor the traceback, run: fairaudit --debug ...")
+            sys.exit(3)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="fairaudit-framework", prog_name="fairaudit")
+@click.option("--debug", is_flag=True, help="Show the traceback of an unexpected error.")
+def main(debug: bool) -> None:
+    """Audit a model or its recorded decisions for disparities between groups.
+
+    \b
+    Try it:  fairaudit run --data adult --model boosting
+    """
+
+
+@main.command(params=config_options())
+@click.argument("file", metavar="[AUDIT.toml]", required=False, type=click.Path(path_type=Path))
+def run(file: Path | None, **flags: Any) -> None:
+    """Run an audit and write its report. Flags override the file.
+
+    \b
+    Exit codes: 0 the audit ran, 1 the gate tripped, 2 bad input, 3 the audit is incomplete.
+    """
+    from fairaudit import runner
+    from fairaudit.cli import terminal
+    from fairaudit.registry import Registry
+
+    if file and file.suffix.lower() != ".toml":
+        raise InputError(f"'{file}' is not a .toml file of options. To audit it as data, write: --data {file}")
+    config = load_config(file, given(flags))
+    with terminal.progress() as progress:
+        result = runner.run(config, Registry(), file.parent if file else Path(), progress)
+    terminal.summarise(result.report)
+    sys.exit(_save(result) or result.exit_code)
+
+
+@main.command()
+@click.argument("file", metavar="REPORT.json", type=click.Path(path_type=Path))
+@click.option("--out", metavar="DIR", help="Default: the folder that has the file.")
+@click.option("--format", "formats", metavar="LIST", default="html,pdf", show_default=True)
+def report(file: Path, out: str | None, formats: str) -> None:
+    """Draw a report again from its report.json."""
+    from fairaudit.config import Config
+    from fairaudit.result import AuditResult
+
+    result = AuditResult.load(file / "report.json" if file.is_dir() else file)
+    result.config = validate(Config, {"out": out or (file if file.is_dir() else file.parent), "format": formats})
+    sys.exit(_save(result))
+
+
+@main.command()
+def plugins() -> None:
+    """List the installed metrics, mitigators and datasets."""
+    from fairaudit.cli.terminal import list_plugins
+    from fairaudit.registry import Registry
+
+    registry = Registry()
+    list_plugins(registry)
+    sys.exit(3 if registry.failures else 0)
+
+
+@main.command()
+@click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+@click.option("--out", metavar="FILE", default="audit.toml", show_default=True, type=click.Path(path_type=Path))
+def init(file: Path, sheet: str | None, out: Path) -> None:
+    """Write a commented audit.toml from a data file's columns."""
+    from fairaudit.cli.starter import starter
+    from fairaudit.report.files import write_files
+
+    if out.exists():
+        raise InputError(f"{out} already exists. Remove it, or choose another name with --out.")
+    write_files(out.parent, {out.name: starter(file, sheet, out.parent).encode()})
+    click.echo(f"Wrote {out}. Check its guesses and fill in the rest, then run: fairaudit run {out}")
+
+
+def _save(result: AuditResult) -> int:
+    from fairaudit.cli import terminal
+    from fairaudit.result import ExitCode
+
+    try:
+        with terminal.progress() as progress:
+            progress("Writing the report")
+            written = result.save()
+    except PdfUnavailable as error:
+        terminal.list_files(error.written)
+        terminal.complain(f"Error: {error}\nThen run: fairaudit report {result.config.out / 'report.json'}")
+        return ExitCode.INCOMPLETE
+    terminal.list_files(written)
+    return ExitCode.RAN

@@ -1,0 +1,94 @@
+"""What the commands print."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from fairaudit.registry import Registry
+    from fairaudit.schema import Report
+
+_COLORS = {"fail": "red", "pass": "green"}
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+MOST_FINDINGS = 4
+
+
+def say(text: str = "", first: str = "", **style: Any) -> None:
+    """A wrapped paragraph. Text from users' files cannot drive the terminal."""
+    width = min(shutil.get_terminal_size((100, 24)).columns, 110)
+    lines = textwrap.fill(
+        _CONTROL.sub("?", text), width, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False
+    )
+    encoding = sys.stdout.encoding or "utf-8"
+    click.secho(lines.encode(encoding, "replace").decode(encoding), **style)
+
+
+def complain(text: str) -> None:
+    click.echo(_CONTROL.sub("?", text), err=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A spinner with the current step, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Starting") as status:
+        yield lambda step: status.update(Text(step))
+
+
+def summarise(report: Report) -> None:
+    from fairaudit.report.view import View
+
+    subject, left_out = report.subject, report.rows.read - report.rows.audited
+    say(subject.title, bold=True)
+    say(f"{report.people.audited:,} {subject.people} audited. {subject.outcome}")
+    if left_out:
+        reasons = "; ".join(
+            f"{each.count:,} {each.reason[0].lower()}{each.reason[1:]}" for each in report.rows.left_out
+        )
+        say(f"Of {report.rows.read:,} rows, {left_out:,} were left out: {reasons}.")
+    say()
+    verdict = report.verdict.replace("-", " ").upper() + ("" if report.complete else " (INCOMPLETE)")
+    say(f"{verdict}: {report.headline}", bold=True, fg=_COLORS.get(report.verdict, "yellow"))
+    findings = [each for each in report.findings if each.verdict == report.findings[0].verdict]
+    for position, finding in enumerate(findings[:MOST_FINDINGS], start=1):
+        say(finding.sentence, f"  {position}. ")
+    if len(findings) > MOST_FINDINGS:
+        say(f"The report has {len(findings) - MOST_FINDINGS} more.", "     ")
+    if notes := [*report.cautions, *View(report).unassessed]:
+        say()
+    for note in notes:
+        say(note, "  - ")
+
+
+def list_files(paths: Sequence[Path]) -> None:
+    if not paths:
+        return
+    click.echo("\n" + "\n".join(f"Wrote {path}" for path in paths))
+
+
+def list_plugins(registry: Registry) -> None:
+    for plugin in registry.plugins:
+        say(f"{plugin.name} ({plugin.package} {plugin.version})", bold=True)
+        for name in plugin.metrics:
+            say(f"{name}: {registry.metrics[name].meaning}", "  metric     ")
+        for name in plugin.mitigators:
+            say(f"{name}: {registry.mitigators[name].meaning}", "  mitigator  ")
+        for name in plugin.datasets:
+            dataset = registry.datasets[name]
+            say(f"{name}: {dataset.description} {dataset.credit}", "  dataset    ")
+    for failure in registry.failures:
+        say(f"{failure.name} {failure.error}", "BROKEN: ", fg="red")

@@ -1,0 +1,133 @@
+"""Putting an audit's parts together as the one record that every report is drawn from."""
+
+import os
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fairaudit import subject
+from fairaudit.assessment import Assessment
+from fairaudit.checks.findings import find
+from fairaudit.checks.verdicts import combine
+from fairaudit.config import Config
+from fairaudit.datasets import Dataset
+from fairaudit.evidence import Evidence
+from fairaudit.formats import series
+from fairaudit.groups import Attribute
+from fairaudit.guards import cautions
+from fairaudit.profiles import Profile
+from fairaudit.registry import Registry
+from fairaudit.schema import AttributeInfo, CheckInfo, GroupInfo, ProfileInfo, Report
+from fairaudit.system import System
+
+
+def compose(
+    system: System, evidence: Evidence, found: Assessment, profile: Profile, dataset: Dataset | None, registry: Registry
+) -> Report:
+    words = subject.wording(evidence)
+    singles = [each for each in evidence.attributes if not each.is_intersection]
+    attributes = [_attribute(each, evidence, found) for each in evidence.attributes]
+    checks = [
+        CheckInfo(
+            metric=limit.metric.name,
+            at_least=limit.at_least,
+            at_most=limit.at_most,
+            verdict=combine([each for each in found.rulings if each.trial.limit is limit], singles),
+        )
+        for limit in found.limits
+    ]
+    failures = registry.failures + found.failures
+    return Report(
+        fairaudit_version=_version(),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        verdict=found.verdict,
+        complete=not failures,
+        headline=_headline(found, checks, attributes, evidence),
+        subject=subject.describe(system, evidence, dataset, words),
+        rows=subject.account(system, evidence, "rows"),
+        people=subject.account(system, evidence, "people"),
+        profile=ProfileInfo.model_validate(profile, from_attributes=True),
+        checks=checks,
+        findings=find(found.rulings, words),
+        cautions=cautions(evidence, words),
+        not_assessed=found.not_assessed,
+        failures=failures,
+        attributes=attributes,
+        metrics=found.metrics,
+        measurements=found.measurements,
+        charts=found.charts,
+        settings=_settings(evidence.config, system),
+        plugins=registry.plugins,
+    )
+
+
+@cache
+def _version() -> str:
+    return version("fairaudit-framework")
+
+
+def _attribute(attribute: Attribute, evidence: Evidence, found: Assessment) -> AttributeInfo:
+    rulings = [each for each in found.rulings if each.trial.attribute is attribute]
+    unsettled = {each.group for each in rulings if each.verdict == "inconclusive"}
+    unsettled -= {each.group for each in rulings if each.verdict == "fail"}
+    spellings = {
+        each.column: names.merged
+        for each, names in zip(evidence.roles.sensitive, evidence.tally.categories, strict=True)
+    }
+    return AttributeInfo(
+        name=attribute.name,
+        columns=list(attribute.columns),
+        groups=[
+            GroupInfo(
+                name=str(each.name),
+                parts=list(each.parts),
+                n=each.counts.people,
+                large=each.large,
+                unknown=each.unknown,
+            )
+            for each in [*attribute.groups, attribute.unknown]
+            if each
+        ],
+        reference=attribute.reference.name if attribute.reference else None,
+        reference_is_named=attribute.reference_is_named,
+        verdict=combine(rulings, [attribute]),
+        too_small=[str(each.name) for each in attribute.groups if each in unsettled and not each.large],
+        merged_spellings=spellings.get(attribute.name, {}),
+    )
+
+
+def _headline(found: Assessment, checks: list[CheckInfo], attributes: list[AttributeInfo], evidence: Evidence) -> str:
+    singles = [each for each in attributes if len(each.columns) == 1]
+    every = "the one check" if len(checks) == 1 else "both checks" if len(checks) == 2 else f"all {len(checks)} checks"
+    if found.verdict == "not-assessed":
+        return "None of the profile's checks could be made, so this audit has no verdict."
+    if found.verdict == "fail":
+        failed = sum(check.verdict == "fail" for check in checks)
+        which = every if failed == len(checks) else f"{failed} of {len(checks)} checks"
+        where = [each.name for each in singles if each.verdict == "fail"]
+        where = where or [each.name for each in attributes if each.verdict == "fail"]
+        return f"On {which}, differences by {series(where)} are past the limit and too large to be chance."
+    if found.verdict == "pass":
+        names = series([each.name for each in singles])
+        return f"On {every}, differences by {names} are within the limit for every group large enough to judge."
+    counts = evidence.everyone.counts
+    if not counts.favorable or not counts.unfavorable:
+        return "Everyone got the same decision, so the checks show nothing."
+    if open_ := [each.name for each in singles if each.verdict != "pass"]:
+        return f"No check failed, but the data cannot rule out differences by {series(open_)} that are past the limit."
+    return "No check failed, but a broken plugin kept some from being made."
+
+
+def _settings(config: Config, system: System) -> dict[str, Any]:
+    """The options that shape the result. A path is cut to its name, since reports leave the organisation."""
+    settings = config.model_dump(mode="json", exclude={"data", "model", "out", "format"}, exclude_defaults=True)
+    names = {"data": config.data, "model": config.model, "profile": config.profile}
+    stand_ins = {"data": system.records.name, "model": system.model and system.model.name}
+    shown = {
+        option: Path(value).name if isinstance(value, str | os.PathLike) else stand_ins[option]
+        for option, value in names.items()
+        if value is not None
+    }
+    return shown | settings | shown | {"task": system.roles.task, "seed": config.seed}

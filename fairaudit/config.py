@@ -1,0 +1,147 @@
+"""The options. One model defines the flags, the keys of audit.toml and the keywords of `fairaudit.audit`."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from fairaudit.errors import InputError, did_you_mean
+
+Format = Literal["html", "pdf", "json"]
+Task = Literal["classification", "regression"]
+Polarity = Literal["favorable", "adverse"]
+Strictly = TypeVar("Strictly", bound="Strict")
+
+
+def _text(value: Any) -> str:
+    if getattr(value, "ndim", 0):
+        raise ValueError("give a column's name, not its values. Put the values in the data frame first")
+    if isinstance(value, list | tuple | Mapping):
+        raise ValueError("give one value")
+    return str(value)
+
+
+def _many(value: Any) -> list[Any]:
+    """One value, a list, or a mapping that stands for COL=VALUE pairs."""
+    if isinstance(value, Mapping):
+        return [f"{column}={each}" for column, values in value.items() for each in _many(values)]
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _comma_separated(value: Any) -> list[str]:
+    return [part.strip().lower() for each in _many(value) for part in str(each).split(",") if part.strip()]
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Texts = Annotated[list[Text], BeforeValidator(_many)]
+Formats = Annotated[list[Format], BeforeValidator(_comma_separated), Field(min_length=1)]
+
+
+def option(metavar: str | None, description: str, default: Any = None, **rules: Any) -> Any:
+    return Field(default, description=description, json_schema_extra={"metavar": metavar}, **rules)
+
+
+class Strict(BaseModel):
+    """Settings in which an unknown key is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+class Wording(Strict):
+    """The words of the report's sentences. Each outcome is a past-tense phrase, such as 'were hired'."""
+
+    people: str = "people"
+    positive_decision: str | None = None
+    negative_decision: str | None = None
+    positive_label: str | None = None
+    negative_label: str | None = None
+
+
+class Config(Strict):
+    data: Any = option("FILE|NAME", "A table, or the name of a dataset plugin.")
+    sheet: Text | None = option("NAME", "The sheet of a workbook to read.")
+    sensitive: Texts = option("COL", "A column of groups to compare. age:25,40 bands a number.", [])
+    label: Text | None = option("COL", "The true outcome.")
+    decision: Text | None = option("COL", "The system's recorded decisions.")
+    score: Text | None = option("COL", "The system's scores or numeric predictions.")
+    threshold: float | None = option("T", "A score of T or more is positive.")
+    score_direction: Literal["high", "low"] | None = option(
+        None, "Which end of the score is positive (default: high). With low, T or less is positive."
+    )
+    model: Any = option("SPEC", "A model file, module:attribute, or logistic, linear or boosting to train one.")
+    features: Texts = option("COL", "A column that the model takes. Default: the model's own names.", [])
+    positive: Texts = option("VALUE", "A positive label or decision. COL=VALUE applies to one column.", [])
+    positive_is: Polarity | None = option(None, "Whether a positive outcome helps or harms the person. Required.")
+    task: Task | None = option(None, "Default: inferred from the model and the label.")
+    reference: Texts = option("COL=VALUE", "The group that others are compared with.", [])
+    unknown: Texts = option("VALUE", "A sensitive value that means 'not known'. Empty cells always do.", [])
+    count: Text | None = option("COL", "Each row stands for this many people.")
+    strata: Texts = option("COL", "Compare like with like, within each value of this column.", [])
+    profile: Text = option("NAME|FILE", "The checks and their limits.", "default")
+    mitigate: Texts = option("NAME", "A mitigator to try, or all.", [])
+    allow_pickle: bool = option(None, "Load a pickle or joblib model, which runs its code.", False)
+    trust: Texts = option("TYPE", "A type that a skops model may contain.", [])
+    out: Path = option("DIR", "The report's folder.", Path("fairaudit-report"))
+    format: Formats = option("LIST", f"Any of {', '.join(get_args(Format))}.", ["html", "pdf", "json"])
+    fail_on: Literal["fail", "inconclusive"] | None = option(None, "Exit with 1 on this verdict or a worse one.")
+    seed: int = option("N", "Seeds the split, the sample and the reference models.", 0, ge=0, lt=2**32)
+    wording: Wording = Field(default_factory=Wording)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def validate(model: type[Strictly], values: Mapping[str, Any], where: str = "") -> Strictly:
+    """Check settings, and put the first mistake in the user's terms."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        path = [part for part in problem["loc"] if isinstance(part, str)]
+        if problem["type"] == "extra_forbidden":
+            hint = did_you_mean(path[-1], _keys(model, path[:-1]))
+            raise InputError(f"{where}there is no option '{'.'.join(path)}'. {hint}") from None
+        given = f" (got {problem['input']!r})" if isinstance(problem["input"], str | int | float) else ""
+        message = problem["msg"].removeprefix("Value error, ")
+        raise InputError(f"{where}{'.'.join(path)}: {message}{given}.") from None
+
+
+def _keys(model: Any, path: list[str]) -> list[str]:
+    for part in path:
+        annotation = model.model_fields[part].annotation
+        model = next(each for each in (annotation, *get_args(annotation)) if hasattr(each, "model_fields"))
+    return list(model.model_fields)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Text needs quotes around it.") from None
+
+
+def load_config(file: Path | None, overrides: Mapping[str, Any]) -> Config:
+    """The file's options, if there is a file, under the flags or keywords."""
+    values = _anchored(read_toml(file), file.parent) if file else {}
+    if file:
+        validate(Config, values, f"{file}: ")
+    return validate(Config, values | {name: value for name, value in overrides.items() if value is not None})
+
+
+def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Paths are relative to the file. A bare word that names nothing there is a plugin, model or profile."""
+    for name in ("data", "model", "profile", "out"):
+        value = values.get(name)
+        if not isinstance(value, str):
+            continue
+        path = folder / Path(value).expanduser()
+        is_import = name == "model" and ":" in value
+        if name == "out" or path.is_file() or (not is_import and ("." in value or "/" in value)):
+            values[name] = os.fspath(path)
+    return values

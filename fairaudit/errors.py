@@ -1,0 +1,39 @@
+"""The errors that users and plugins meet, and the phrases that their messages share."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """Something that the user can put right. The message names the cause and the remedy."""
+
+
+class NotApplicable(ValueError):
+    """Raised by a plugin that does not suit this audit. The message is the reason that the report gives."""
+
+
+class PdfUnavailable(RuntimeError):
+    """WeasyPrint's system libraries are missing. The report's other formats are in `written`."""
+
+    written: Sequence[Path] = ()
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    names = [str(value) for value in values]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice or, when none is near, lists them."""
+    known = {choice.casefold(): choice for choice in choices}
+    if near := get_close_matches(word.casefold(), known, n=1):
+        return f"Did you mean '{known[near[0]]}'?"
+    return f"Choose from: {listing(known.values(), most=20)}." if known else "There is none to choose from."
+
+
+def one_line(error: BaseException) -> str:
+    """Another library's error, short enough for a message or a report."""
+    text = " ".join(str(error).split())
+    return f"{type(error).__name__}: {text[:300]}" if text else type(error).__name__

@@ -1,0 +1,34 @@
+"""The three hooks. A plugin implements any of them, and each only returns objects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from fairaudit.datasets import Dataset
+    from fairaudit.metrics.base import Metric
+    from fairaudit.mitigation.base import Mitigator
+
+hookspec = pluggy.HookspecMarker("fairaudit")
+hookimpl = pluggy.HookimplMarker("fairaudit")
+
+
+@hookspec
+def fairaudit_metrics() -> Iterable[Metric]:
+    """Return metrics. Every audit applies all whose needs it meets."""
+    raise NotImplementedError
+
+
+@hookspec
+def fairaudit_mitigators() -> Iterable[Mitigator]:
+    """Return mitigators, which users choose with ``--mitigate``."""
+    raise NotImplementedError
+
+
+@hookspec
+def fairaudit_datasets() -> Iterable[Dataset]:
+    """Return datasets, which users choose with ``--data``."""
+    raise NotImplementedError

@@ -1,0 +1,66 @@
+"""What every metric is, and the two simplest kinds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Set
+from dataclasses import dataclass
+
+from fairaudit.evidence import Evidence, Need
+from fairaudit.groups import Attribute, Group
+from fairaudit.schema import Chart, Measurement, MetricInfo, Unit
+from fairaudit.stats import Estimate
+
+
+@dataclass(kw_only=True, eq=False)
+class Metric(ABC):
+    """`meaning` is one plain line for the report. A metric whose `needs` are not met is not assessed."""
+
+    name: str
+    title: str
+    meaning: str
+    needs: Set[Need] = frozenset()
+    unit: Unit = "number"
+
+    @abstractmethod
+    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart]:
+        """Raise `NotApplicable` for an audit that this metric does not suit."""
+
+    def measurement(self, subject: Group | Attribute, estimate: Estimate, **more: object) -> Measurement:
+        """This metric's value for a group, or over an attribute's groups."""
+        is_group = isinstance(subject, Group)
+        return Measurement.model_validate(
+            {
+                "metric": self.name,
+                "attribute": subject.attribute if isinstance(subject, Group) else subject.name,
+                "group": subject.name if is_group else None,
+                "value": estimate.value,
+                "low": estimate.low,
+                "high": estimate.high,
+                "n": estimate.n,
+                "count": estimate.count,
+                "note": estimate.note,
+            }
+            | more
+        )
+
+    def describe(self) -> MetricInfo:
+        return MetricInfo(name=self.name, title=self.title, meaning=self.meaning, unit=self.unit)
+
+
+@dataclass(kw_only=True, eq=False)
+class Statistic(Metric):
+    """A value for everyone and for each group."""
+
+    compute: Callable[[Group], Estimate]
+
+    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart]:
+        return [self.measurement(group, self.compute(group)) for group in evidence.groups]
+
+
+@dataclass(kw_only=True, eq=False)
+class Summary(Metric):
+    """One value for each attribute."""
+
+    compute: Callable[[Attribute], Estimate]
+
+    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart]:
+        return [self.measurement(attribute, self.compute(attribute)) for attribute in evidence.attributes]

@@ -1,0 +1,1 @@
+"""Loading models, training reference ones, and getting their predictions."""

@@ -1,0 +1,137 @@
+"""A model under audit, and the one way in which it is asked for predictions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairaudit import spelling
+from fairaudit.config import Task
+from fairaudit.errors import InputError, did_you_mean, listing, one_line
+from fairaudit.positives import Classes
+from fairaudit.preprocessing.inputs import aligned, each_distinct
+from fairaudit.stats.estimate import Array
+
+
+@dataclass(eq=False)
+class Model:
+    """`estimator` has scikit-learn's prediction methods, or is a function of a data frame."""
+
+    estimator: Any
+    name: str
+    kind: str
+    sha256: str | None = None
+    #: The table's columns that it takes, in its own order.
+    features: list[str] = field(default_factory=list)
+    #: Its classes, and which are positive. None if it gives numbers.
+    classes: Classes | None = None
+    trained_on: int | None = None
+
+    @property
+    def own_names(self) -> list[str] | None:
+        names = getattr(self.estimator, "feature_names_in_", None)
+        return None if names is None else [str(name) for name in names]
+
+    @property
+    def task(self) -> Task | None:
+        if hasattr(self.estimator, "classes_"):
+            return "classification"
+        tags = (
+            self.estimator.__sklearn_tags__()
+            if hasattr(self.estimator, "get_params") and hasattr(self.estimator, "__sklearn_tags__")
+            else None
+        )
+        is_regressor = getattr(tags, "estimator_type", None) == "regressor" or getattr(
+            self.estimator, "is_regressor", False
+        )
+        return "regression" if is_regressor else None
+
+    def choose_features(self, columns: list[str], given: list[str], otherwise: list[str]) -> None:
+        """Match the model's own names to the table's columns. A model with none takes the `given` ones."""
+        if (names := self.own_names) is not None:
+            self.features = [_column_for(name, columns, self.name) for name in names]
+            if given and set(given) != set(self.features):
+                raise InputError(f"{self.name} names its own features ({listing(names)}). Leave out --features.")
+            return
+        expected = getattr(self.estimator, "n_features_in_", None)
+        if expected is not None and len(given) != expected:
+            raise InputError(
+                f"{self.name} takes {expected} features but does not name them. Give each with --features, in the "
+                "order in which it was trained."
+            )
+        self.features = given or otherwise
+
+    def output(self, inputs: pd.DataFrame, method: str = "predict") -> Array:
+        """What one of the estimator's methods returns, with a row for each row of `inputs`."""
+        X = inputs[self.features]
+        if (names := self.own_names) is not None:
+            X = X.set_axis(names, axis=1)
+        elif hasattr(self.estimator, "n_features_in_"):
+            X = X.to_numpy()
+        try:
+            result = getattr(self.estimator, method, self.estimator)(X)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"{self.name} could not predict from these rows ({one_line(error)}). Check that the columns have "
+                "the types and values that it was trained on."
+            ) from error
+        values = np.asarray(aligned(result, inputs))
+        values = values.ravel() if values.ndim == 2 and values.shape[1] == 1 else values
+        if method == "predict" and values.ndim != 1:
+            raise InputError(f"{self.name} gives several values for each row. Wrap it in a function that gives one.")
+        return values
+
+    def predict(self, inputs: pd.DataFrame) -> dict[str, Array]:
+        """'decision' (1, 0 or NaN) and 'score' (higher is more positive), as far as the model gives them."""
+        if self.classes is None:
+            return {"score": self.output(inputs).astype(float)}
+        codes = each_distinct(pd.Series(self.output(inputs)), self._code, float)
+        scores = self.scores(inputs)
+        return {"decision": np.where(codes < 0, np.nan, codes)} | ({} if scores is None else {"score": scores})
+
+    def scores(self, inputs: pd.DataFrame) -> Array | None:
+        if self.classes is None:
+            return self.output(inputs).astype(float)
+        positive = np.array([self.classes.code(each) == 1 for each in getattr(self.estimator, "classes_", [])])
+        if len(positive) and hasattr(self.estimator, "predict_proba"):
+            return np.asarray(np.minimum(self.output(inputs, "predict_proba")[:, positive].sum(axis=1, dtype=float), 1))
+        if len(positive) == 2 and hasattr(self.estimator, "decision_function"):
+            margins = self.output(inputs, "decision_function").astype(float)
+            return margins if positive[1] else -margins
+        return None
+
+    def _code(self, value: object) -> int:
+        assert self.classes is not None
+        if (code := self.classes.code(value)) < 0 and spelling.key(value) not in spelling.NO_VALUE:
+            raise InputError(
+                f"{self.name} predicted '{value}', which is not one of its classes "
+                f"({listing(self.classes.names.values())}). Give the model a classes_ attribute that lists them all."
+            )
+        return code
+
+
+def _column_for(name: str, columns: Sequence[str], model: str) -> str:
+    if found := spelling.find(name, columns):
+        return found
+    # ONNX and LightGBM turn spaces, and ONNX other punctuation too, into underscores.
+    alike = [column for column in columns if _underscored(column) == _underscored(name)]
+    if len(alike) == 1:
+        return alike[0]
+    raise InputError(f"{model} needs the column '{name}', which the data does not have. {did_you_mean(name, columns)}")
+
+
+def _underscored(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", spelling.key(name)).strip("_")
+
+
+def looks_like_scores(values: Iterable[object]) -> bool:
+    """Whether the output of a model that declares no classes is numbers, and not just 0 and 1."""
+    keys = {spelling.key(value) for value in values} - spelling.NO_VALUE
+    return all(spelling.number(key) is not None for key in keys) and not keys <= {"0", "1"}

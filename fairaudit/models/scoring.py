@@ -1,0 +1,121 @@
+"""Putting a model's predictions into the records."""
+
+import hashlib
+import pickle
+from collections.abc import Iterator
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from fairaudit import spelling
+from fairaudit.errors import InputError
+from fairaudit.models.model import Model, looks_like_scores
+from fairaudit.models.reference import reference_model
+from fairaudit.positives import MODEL, Classes
+from fairaudit.rows import inputs_of
+from fairaudit.split import split
+from fairaudit.stats.estimate import Array
+from fairaudit.system import System
+from fairaudit.tables.opening import from_batches
+from fairaudit.tables.table import PEEK_ROWS
+from fairaudit.tally import count
+
+#: The classes of every model that fairaudit trains.
+BINARY = Classes(MODEL, {"0": "0", "1": "1"}, frozenset(["1"]))
+
+
+def apply_model(system: System, model: Model) -> None:
+    """Score every row with the user's model, a batch at a time."""
+    records = system.records
+    first = records.collect(records.frame.head(PEEK_ROWS))
+    if not len(first):
+        raise InputError(f"{records.name} has no rows below its header, so there is nothing to compare.")
+    model.classes = _classes(system, model, first.filter(~_blank(first)))
+
+    def scored() -> Iterator[nw.DataFrame[Any]]:
+        # A model with a budget decides among all the people at once.
+        whole = getattr(model.estimator, "decides_by_cohort", False)
+        for batch in [records.collect(records.frame)] if whole else records.batches(records.frame):
+            filled = ~_blank(batch).to_numpy()
+            if not filled.any():
+                continue
+            inputs = inputs_of(batch)
+            for name, values in decide(system, model, inputs if filled.all() else inputs[filled]).items():
+                column = np.full(len(batch), np.nan)
+                column[filled] = values
+                batch = batch.with_columns(nw.new_series(name, column, backend=batch.implementation).fill_nan(None))
+            yield batch
+
+    system.model, system.records = model, from_batches(scored(), like=records)
+
+
+def train_reference(system: System, name: str) -> None:
+    """Fit a reference model on the training people. It is audited on the held-out ones."""
+    roles, config = system.roles, system.config
+    if not roles.label:
+        raise InputError(f"training the {name} model needs the true outcomes. Give them with --label.")
+    if not system.features:
+        raise InputError(f"no column is left for the {name} model to learn from. Name some with --features.")
+    if config.score_direction == "low":
+        raise InputError("a reference model's high scores are its positive ones. Leave out --score-direction.")
+    estimator = reference_model(name, roles.task, config.seed)
+    whole = count(system.records, roles, None, system.positives, config.unknown)
+    parts = split(system.records, whole, whole.counted, config.seed)
+    if np.ptp(parts.training.y) == 0:
+        raise InputError(f"every training row has the same '{roles.label}', so there is nothing to learn.")
+    estimator.fit(parts.training.inputs[system.features], parts.training.y)
+    model = Model(
+        estimator,
+        name,
+        kind="reference",
+        sha256=hashlib.sha256(pickle.dumps(estimator)).hexdigest(),
+        features=system.features,
+        classes=BINARY if roles.task == "classification" else None,
+        trained_on=len(parts.training),
+    )
+    system.records = parts.held_out.table(system.records, decide(system, model, parts.held_out.inputs))
+    system.model, system.split, system.whole = model, parts, whole
+
+
+def decide(system: System, model: Model, inputs: Any) -> dict[str, Array]:
+    """With a threshold, the model's score decides and its own decisions are not used."""
+    if system.config.threshold is None:
+        return model.predict(inputs)
+    if (scores := model.scores(inputs)) is None:
+        raise InputError(f"{model.name} gives decisions but no scores. Leave out --threshold.")
+    return {"score": scores}
+
+
+def _classes(system: System, model: Model, first: nw.DataFrame[Any]) -> Classes | None:
+    roles, records = system.roles, system.records
+    values = list(getattr(model.estimator, "classes_", []))
+    if not values and (
+        model.task == "regression" or looks_like_scores(values := model.output(inputs_of(first)).tolist())
+    ):
+        return None
+    if roles.task == "regression":
+        raise InputError(f"{model.name} predicts classes, so it cannot be audited as a regression. Leave out --task.")
+    if system.config.score_direction == "low":
+        raise InputError("a classifier's score is that of its positive class. Leave out --score-direction.")
+    label = None
+    if roles.label:
+        found = records.collect(records.frame.select("label").unique())["label"]
+        label = system.positives.classify(roles.label, found.drop_nulls().to_list())
+    saved_positive = {spelling.key(value) for value in getattr(model.estimator, "positive_labels", ())}
+    if saved_positive and (saved_positive == label.positive if label else not system.config.positive):
+        names = {spelling.key(value): spelling.tidy(value) for value in values}
+        return Classes(MODEL, names, frozenset([spelling.key(values[1])]))
+    if not hasattr(model.estimator, "classes_"):
+        # The first rows need not show every class of a model that declares none.
+        keys = {spelling.key(value) for value in values}
+        if label and keys <= label.names.keys():
+            values = list(label.names.values())
+        values += [other for pair in spelling.ANSWERS if keys & set(pair) for other in pair]
+    return system.positives.classify(MODEL, values, label)
+
+
+def _blank(batch: nw.DataFrame[Any]) -> nw.Series[Any]:
+    """The rows with nothing in them, which a model would otherwise score as people."""
+    empty = [nw.col(name).is_null() for name in batch.columns if not name.startswith("group ")]
+    return batch.select(blank=nw.all_horizontal(*empty, ignore_nulls=False)).get_column("blank")

@@ -1,0 +1,151 @@
+"""Which values of a label, a decision or a model's classes are positive."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fairaudit import spelling
+from fairaudit.errors import InputError, did_you_mean, listing
+from fairaudit.roles import MAX_CLASSES, scores_as_decisions
+from fairaudit.schema import Outcome
+
+#: Stands in the place of a column in --positive model=VALUE.
+MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A column's values by their spelling key, and the keys that are positive."""
+
+    column: str
+    names: dict[str, str]
+    positive: frozenset[str]
+    #: The user named these for this very column.
+    stated: bool = False
+    #: Nothing that the user said applies, so 1, true or yes was taken.
+    inferred: bool = False
+
+    def code(self, value: object) -> int:
+        """1 for positive, 0 for negative, and -1 for no value."""
+        key = spelling.key(value)
+        return 1 if key in self.positive else 0 if key in self.names else -1
+
+    def describe(self) -> Outcome:
+        names = sorted(self.names.items(), key=lambda item: spelling.natural_order(item[0]))
+        return Outcome(
+            column=self.column,
+            positive=[name for key, name in names if key in self.positive],
+            negative=[name for key, name in names if key not in self.positive],
+        )
+
+
+class Positives:
+    """The --positive values, matched against the values that really occur."""
+
+    def __init__(self, values: Sequence[str], columns: Iterable[str | None]) -> None:
+        self._general: list[str] = []
+        self._specific: dict[str, list[str]] = {}
+        self._seen: dict[str, str] = {}
+        self._columns = [column for column in columns if column]
+        for value in values:
+            name, equals, rest = value.partition("=")
+            if equals and (column := spelling.find(name, self._columns)):
+                self._specific.setdefault(column, []).append(rest)
+            else:
+                self._general.append(value)
+
+    def classify(self, column: str, values: Iterable[object], label: Classes | None = None) -> Classes:
+        """Sort a column's values. A decision or a model that uses the `label`'s values follows it."""
+        specific = self._specific.get(column, [])
+        wanted = {spelling.key(value) for value in specific or self._general}
+        spellings = sorted({spelling.tidy(value) for value in values}, reverse=True)
+        names = {
+            key: name
+            for name in spellings
+            if (key := name.casefold()) not in spelling.NO_VALUE or (key and key in wanted)
+        }
+        self._seen |= names
+        yes_or_no = all(spelling.truth(key) is not None for key in names)
+        follows = label is not None and names.keys() <= label.names.keys()
+
+        def matching(keys: Iterable[str]) -> frozenset[str]:
+            """For a yes-or-no column, 'no' also names 0 and false."""
+            answers = {spelling.truth(key) for key in keys} if yes_or_no else set()
+            return frozenset(key for key in names if key in keys or spelling.truth(key) in answers)
+
+        if specific:
+            for value in specific:
+                # Nobody may have got the outcome that was named: that is a result, not a misspelling.
+                known = follows and label is not None and spelling.key(value) in label.names
+                if not matching([spelling.key(value)]) and not known and not _is_answer(value, yes_or_no):
+                    raise _never_occurs(value, column, names.values())
+            classes = Classes(column, names, matching(wanted), stated=True)
+        elif column == MODEL and label and (follows or (yes_or_no and matching(label.positive))):
+            classes = Classes(column, names, matching(label.positive))
+        elif matching(wanted) or any(_is_answer(value, yes_or_no) for value in wanted):
+            classes = Classes(column, names, matching(wanted))
+        elif yes_or_no:
+            classes = Classes(column, names, matching(["1"]), inferred=True)
+        elif follows and label:
+            classes = Classes(column, names, matching(label.positive))
+        else:
+            raise self._unmarked(column, names, is_decision=column != MODEL and column == self._columns[-1])
+        if len(names) > 1 and len(classes.positive) == len(names):
+            raise InputError(
+                f"every value of {_name(column)} ({listing(names.values())}) is marked positive. Tie each value "
+                f"to its column, for example: --positive {shlex.quote(f'{column}={next(iter(names.values()))}')}"
+            )
+        return classes
+
+    def refuse_unused(self) -> None:
+        """Call after `classify`: a value that no column has is a mistake."""
+        yes_or_no = any(spelling.truth(key) is not None for key in self._seen)
+        for value in self._general:
+            if spelling.key(value) in self._seen or _is_answer(value, yes_or_no):
+                continue
+            if not self._seen:
+                raise InputError(
+                    f"--positive {value} has no column of classes to apply to. For a score or a numeric "
+                    "prediction, use --threshold and --score-direction."
+                )
+            raise self._misspelt(value, self._seen.values())
+
+    def _misspelt(self, value: str, choices: Iterable[str]) -> InputError:
+        name, equals, _ = value.partition("=")
+        if equals and name[-1:].isalnum():
+            return InputError(
+                f"in --positive {value}, '{name}' is no label or decision. {did_you_mean(name, self._columns)}"
+            )
+        return InputError(f"the --positive value '{value}' never occurs. {did_you_mean(value, choices)}")
+
+    def _unmarked(self, column: str, names: dict[str, str], is_decision: bool) -> InputError:
+        shown = sorted(names.values(), key=spelling.natural_order)
+        if unused := [value for value in self._general if spelling.key(value) not in self._seen]:
+            misspelt = self._misspelt(unused[0], shown)
+            if "Did you mean" in str(misspelt) or len(self._columns) == 1:
+                return misspelt
+        numeric = all(spelling.number(name) is not None for name in shown)
+        if numeric and is_decision and len(shown) > MAX_CLASSES:
+            return scores_as_decisions(column)
+        example = next((name for name in shown if spelling.truth(name)), shown[0])
+        other_ways = (
+            "\nIf it is a score, use --score with --threshold. If it is a quantity, use --task regression."
+            if numeric and len(shown) > 2 and column != MODEL
+            else ""
+        )
+        return InputError(
+            f"{_name(column)} has {len(shown):,} value{'s' * (len(shown) > 1)} ({listing(shown)}) and none is marked "
+            f"positive.\nName the positive ones, for example: --positive {shlex.quote(example)}{other_ways}"
+        )
+
+
+def _is_answer(value: str, yes_or_no: bool) -> bool:
+    return yes_or_no and spelling.truth(value) is not None
+
+
+def _name(column: str) -> str:
+    return "the model's output" if column == MODEL else f"column '{column}'"
+
+
+def _never_occurs(value: str, column: str, choices: Iterable[str]) -> InputError:
+    return InputError(f"the --positive value '{value}' never occurs in {_name(column)}. {did_you_mean(value, choices)}")

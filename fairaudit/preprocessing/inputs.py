@@ -1,0 +1,120 @@
+"""Reading what users pass to an estimator, without changing it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from fairaudit import spelling
+from fairaudit.errors import InputError, did_you_mean
+from fairaudit.stats.estimate import Array
+
+
+def as_frame(estimator: Any, X: Any, *, fitting: bool = False, columns: Sequence[Any] | None = None) -> pd.DataFrame:
+    """`X` as a pandas frame. An array's columns are numbered from 0.
+
+    When fitting, this records `n_features_in_` and `feature_names_in_`. Afterwards it picks the fitted
+    columns (or just `columns`) by name, so their order and any extra ones do not matter.
+    """
+    if not fitting:
+        check_is_fitted(estimator)
+    if isinstance(frame := nw.from_native(X, pass_through=True), nw.DataFrame):
+        X = frame.to_pandas()
+    if not isinstance(X, pd.DataFrame) or not all(isinstance(name, str) for name in X.columns):
+        index = getattr(X, "index", None) if isinstance(X, pd.DataFrame) else None
+        cells = np.array(X, dtype=object) if isinstance(X, list) else X
+        values = validate_data(estimator, cells, reset=fitting, dtype=None, ensure_all_finite="allow-nan")
+        names = getattr(estimator, "feature_names_in_", None)
+        return pd.DataFrame(values, index=index, columns=names).infer_objects()
+    if fitting or not hasattr(estimator, "feature_names_in_"):
+        validate_data(estimator, X, reset=fitting, skip_check_array=True)
+        if not len(X):
+            raise InputError("X has no rows.")
+        return X if fitting else X.set_axis(range(X.shape[1]), axis=1)
+    wanted = list(estimator.feature_names_in_ if columns is None else columns)
+    for name in wanted:
+        if name not in X.columns:
+            raise InputError(f"X has no column '{name}', which the model needs. {did_you_mean(name, X.columns)}")
+    return X[wanted]
+
+
+def aligned(values: Any, X: pd.DataFrame) -> Any:
+    """One value for each row of `X`. A pandas object with X's index in another order is put in X's order."""
+    if not hasattr(values, "__len__"):
+        values = np.asarray(values)
+    if len(values) != len(X):
+        raise InputError(f"X has {len(X):,} rows, but {len(values):,} values were given for them.")
+    if not isinstance(values, pd.Series | pd.DataFrame) or values.index.equals(X.index):
+        return values
+    if values.index.is_unique and X.index.is_unique and X.index.isin(values.index).all():
+        return values.loc[X.index]
+    if X.index.equals(pd.RangeIndex(len(X))):
+        # X came as an array, or lost its index in a pipeline, so it has none to align on.
+        return values
+    raise InputError("X and a pandas object given with it have different indexes. Give them the same index.")
+
+
+def binary_target(y: Any, X: pd.DataFrame) -> tuple[Array, Array]:
+    """The two classes in order, and `y` as 0 and 1."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    values = column_or_1d(aligned(y, X), warn=True)
+    check_classification_targets(values)
+    classes, codes = np.unique(values, return_inverse=True)
+    if len(classes) != 2:
+        raise ValueError(f"Only binary classification is supported, and y has {len(classes)} class(es).")
+    return classes, codes
+
+
+def group_names(sensitive: Any) -> Array:
+    """Each row's group as text: 'Asian & Female' for several columns, and '' where any is missing.
+
+    1, 1.0 and '1' are one group.
+    """
+    frame = pd.DataFrame(
+        sensitive if isinstance(sensitive, pd.Series | pd.DataFrame) else np.asarray(sensitive, object)
+    )
+    combined, names = np.zeros(len(frame), dtype=np.int64), [""]
+    for position in range(frame.shape[1]):
+        codes, distinct = pd.factorize(frame.iloc[:, position])
+        parts = ["", *map(spelling.tidy, distinct.tolist())]
+        combined, pairs = pd.factorize(combined * len(parts) + codes + 1)
+        joined = [(names[pair // len(parts)], parts[pair % len(parts)]) for pair in pairs.tolist()]
+        names = [part if not position else f"{name} & {part}" if name and part else "" for name, part in joined]
+    return np.array(names, dtype=object)[combined]
+
+
+def is_numeric(column: pd.Series) -> bool:
+    """Numbers and booleans are. Text and pandas categories are not."""
+    return bool(pd.api.types.is_numeric_dtype(column.dtype))
+
+
+def each_distinct(column: pd.Series, function: Callable[[Any], Any], dtype: Any = object) -> Array:
+    """`function` of each cell, worked out once for each distinct value. It gets None for an empty cell."""
+    codes, distinct = pd.factorize(column)
+    results: Array = np.array([*map(function, distinct.tolist()), function(None)], dtype=dtype)[codes]
+    return results
+
+
+def row_hashes(frame: pd.DataFrame) -> Array:
+    """A number for each row that depends on its values alone, and not on how a reader typed or spelt them."""
+    hashes = np.zeros(len(frame), dtype=np.uint64)
+    for position in range(frame.shape[1]):
+        column = frame.iloc[:, position]
+        if is_numeric(column):
+            # Parsers disagree about a decimal's last bit.
+            values = column.to_numpy(dtype=float, na_value=np.nan)
+            fraction, exponent = np.frexp(values)
+            rounded = np.where(values == np.floor(values), values, np.ldexp(np.round(fraction, 10), exponent)) + 0.0
+            cells = np.where(np.isnan(values), np.uint64(0), pd.util.hash_array(rounded))
+        else:
+            codes, distinct = pd.factorize(column)
+            keys = np.array([*map(spelling.key, distinct.tolist()), ""], dtype=object)
+            empty = [key in spelling.NO_VALUE or key == "none" for key in keys]
+            cells = np.where(empty, np.uint64(0), pd.util.hash_array(keys, categorize=False))[codes]
+        hashes = pd.util.hash_array(hashes * np.uint64(31) + cells)
+    return hashes

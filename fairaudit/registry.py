@@ -1,0 +1,86 @@
+"""Finding the installed plugins, so that a broken one does not stop the rest."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from fairaudit import hookspecs
+from fairaudit.datasets import Dataset
+from fairaudit.errors import InputError, one_line
+from fairaudit.metrics.base import Metric
+from fairaudit.mitigation.base import Mitigator
+from fairaudit.schema import Failure, PluginInfo
+
+_KINDS: dict[str, type] = {"metrics": Metric, "mitigators": Mitigator, "datasets": Dataset}
+
+
+class Registry:
+    """What the installed plugins offer, plus any `extra` modules or objects that implement the hooks."""
+
+    def __init__(self, extra: Iterable[object] = ()) -> None:
+        self.metrics: dict[str, Metric] = {}
+        self.mitigators: dict[str, Mitigator] = {}
+        self.datasets: dict[str, Dataset] = {}
+        self.plugins: list[PluginInfo] = []
+        self.failures: list[Failure] = []
+        for source in [*_entry_points(), *extra]:
+            self._add(source)
+
+    def _add(self, source: object) -> None:
+        info = _describe(source)
+        try:
+            offers = _offers(source.load() if isinstance(source, EntryPoint) else source)
+        except (Exception, SystemExit) as error:
+            origin = f" ({info.package})" if info.package else ""
+            self.failures.append(Failure(name=info.name + origin, error=f"did not load: {one_line(error)}"))
+            return
+        self.plugins.append(info)
+        for kind, objects in offers.items():
+            for offer in objects:
+                if offer.name in getattr(self, kind):
+                    owner = next(other for other in self.plugins if offer.name in getattr(other, kind))
+                    raise InputError(
+                        f"the plugins {owner.title} and {info.title} both offer '{offer.name}' among their "
+                        f"{kind}. Uninstall one, or give it another name."
+                    )
+                getattr(self, kind)[offer.name] = offer
+                getattr(info, kind).append(offer.name)
+
+
+@cache
+def _entry_points() -> tuple[EntryPoint, ...]:
+    """The built-in plugins, then the others: in the same order on every machine."""
+    found = entry_points(group="fairaudit")
+    return tuple(sorted(found, key=lambda point: (not point.value.startswith("fairaudit_plugins."), point.name)))
+
+
+@cache
+def _package(point: EntryPoint) -> tuple[str | None, str | None]:
+    return (point.dist.name, point.dist.version) if point.dist else (None, None)
+
+
+def _describe(source: object) -> PluginInfo:
+    if isinstance(source, EntryPoint):
+        package, version = _package(source)
+        return PluginInfo(name=source.name, package=package, version=version)
+    return PluginInfo(name=getattr(source, "__name__", type(source).__name__))
+
+
+def _offers(plugin: object) -> dict[str, list[Any]]:
+    # A manager for each plugin, because one hook call runs every plugin and stops at the first that raises.
+    manager = pluggy.PluginManager("fairaudit")
+    manager.add_hookspecs(hookspecs)
+    manager.register(plugin)
+    manager.check_pending()
+    offers = {}
+    for kind, base in _KINDS.items():
+        offers[kind] = [offer for result in getattr(manager.hook, f"fairaudit_{kind}")() for offer in result]
+        for offer in offers[kind]:
+            if not isinstance(offer, base):
+                raise TypeError(f"fairaudit_{kind}() returned {offer!r}, which is not a {base.__name__}")
+    if not manager.get_hookcallers(plugin):
+        raise TypeError("it implements no hook. Mark each hook with @fairaudit.hookimpl")
+    return offers

@@ -1,0 +1,1 @@
+"""Drawing report.json as HTML and PDF. Nothing here computes a statistic."""

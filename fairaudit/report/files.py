@@ -1,0 +1,54 @@
+"""Writing the report's files: all of them or none."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fairaudit.errors import InputError, PdfUnavailable
+from fairaudit.schema import Report
+
+
+def save_report(report: Report, folder: Path, formats: Collection[str]) -> list[Path]:
+    files: dict[str, bytes] = {}
+    no_pdf = None
+    if "html" in formats or "pdf" in formats:
+        from fairaudit.report.html import render_html
+        from fairaudit.report.pdf import render_pdf
+
+        html = render_html(report)
+        if "html" in formats:
+            files["report.html"] = html.encode()
+        try:
+            files |= {"report.pdf": render_pdf(html)} if "pdf" in formats else {}
+        except PdfUnavailable as error:
+            no_pdf = error
+    if "json" in formats:
+        files["report.json"] = report.model_dump_json(indent=1).encode()
+    written = write_files(folder, files)
+    if no_pdf:
+        # An earlier audit's PDF must not pass for this one's.
+        if written and (earlier := folder / "report.pdf").exists():
+            earlier.replace(folder / "report.earlier.pdf")
+        no_pdf.written = written
+        raise no_pdf
+    return written
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
+    """Everything is on the disk before the first earlier file is replaced."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder, prefix=".writing-") as staging:
+            for index, (name, content) in enumerate(files.items()):
+                Path(staging, str(index)).write_bytes(content)
+                if (folder / name).is_dir():
+                    raise IsADirectoryError(0, f"{name} is a folder")
+                (folder / name).parent.mkdir(exist_ok=True)
+            for index, name in enumerate(files):
+                Path(staging, str(index)).replace(folder / name)
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {folder}: {error.strerror}. Close any program that has the report open, free some "
+            "space, or choose another folder with --out."
+        ) from None
+    return [folder / name for name in files]

@@ -1,0 +1,237 @@
+"""The report's contents, looked up and arranged for the templates."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from fairaudit.formats import number, series
+from fairaudit.report.axis import Axis
+from fairaudit.schema import (
+    AttributeInfo,
+    Chart,
+    CheckInfo,
+    Finding,
+    GroupInfo,
+    Measurement,
+    MetricInfo,
+    Report,
+    Series,
+)
+
+#: A longer table shows its failures and its largest groups. report.json has the rest.
+MOST_ROWS = 40
+MOST_SERIES = 6
+HEAT_MAP_COLUMNS = 6
+#: Roughly the lines of text that fit on page 1 below the verdict, and the characters in each.
+PAGE_ONE_LINES = 33
+LINE = 95
+
+
+@dataclass(frozen=True)
+class Row:
+    group: GroupInfo
+    value: Measurement
+    #: For a comparison, the measurement that it compares.
+    rate: Measurement | None
+    is_reference: bool
+
+
+@dataclass(frozen=True)
+class Block:
+    """One metric for one attribute's groups: a table with a chart in it."""
+
+    metric: MetricInfo
+    rate: MetricInfo | None
+    check: CheckInfo | None
+    rows: list[Row]
+    omitted: int
+    axis: Axis
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    block: Block
+    columns: list[str]
+    rows: dict[str, dict[str, Row]]
+
+
+class View:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.metrics = {metric.name: metric for metric in report.metrics}
+        self.checks = {check.metric: check for check in report.checks}
+        self.attributes = {attribute.name: attribute for attribute in report.attributes}
+        self.singles = [each for each in report.attributes if len(each.columns) == 1]
+        self.intersections = [each for each in report.attributes if len(each.columns) > 1]
+        self._values = {(each.model, each.metric, each.attribute, each.group): each for each in report.measurements}
+
+    def value(
+        self, metric: str | None, attribute: str | None, group: str | None, model: str = "audited"
+    ) -> Measurement | None:
+        return self._values.get((model, metric or "", attribute, group))
+
+    def block(
+        self, metric: str, attribute: AttributeInfo, most: int = MOST_ROWS, keep: tuple[str, ...] = ()
+    ) -> Block | None:
+        info, check = self.metrics[metric], self.checks.get(metric)
+        rows = [
+            Row(group, value, self.value(info.rate, attribute.name, group.name), group.name == attribute.reference)
+            for group in attribute.groups
+            if (value := self.value(metric, attribute.name, group.name))
+        ]
+        if not rows:
+            return None
+        ranked = sorted(
+            rows,
+            key=lambda row: (
+                row.group.name not in keep,
+                not row.is_reference,
+                row.value.verdict != "fail",
+                -row.group.n,
+            ),
+        )
+        chosen = {row.group.name for row in ranked[:most]}
+        shown = [row for row in rows if row.group.name in chosen]
+        marks = [info.parity, *([check.at_least, check.at_most] if check else [])]
+        axis = self.axis([row.value for row in shown], info, marks)
+        return Block(info, self.metrics.get(info.rate or ""), check, shown, len(rows) - len(shown), axis)
+
+    @staticmethod
+    def axis(values: list[Measurement], metric: MetricInfo, marks: list[float | None]) -> Axis:
+        bounds = [bound for each in values for bound in (each.low, each.high)]
+        return Axis.covering([*(each.value for each in values), *marks], metric.unit, bounds)
+
+    def blocks(self, attribute: AttributeInfo, checked: bool) -> list[Block]:
+        names = self.checks if checked else [name for name in self.metrics if name not in self.checks]
+        return [block for name in names if (block := self.block(name, attribute))]
+
+    def summaries(self, attribute: str | None) -> list[tuple[MetricInfo, Measurement]]:
+        """The figures for a whole attribute or, with None, for everyone."""
+        return [
+            (metric, value) for metric in self.report.metrics if (value := self.value(metric.name, attribute, None))
+        ]
+
+    def charts(self, metric: str | None, attribute: str | None) -> list[Chart]:
+        """A metric's charts or, with None, those of the metrics that have no table to stand beside."""
+        tabled = (
+            {each.metric for each in self.report.measurements if each.attribute == attribute and each.group}
+            if metric is None
+            else set()
+        )
+        return [
+            chart
+            for chart in self.report.charts
+            if chart.attribute == attribute and (chart.metric == metric if metric else chart.metric not in tabled)
+        ]
+
+    def lines(self, chart: Chart) -> tuple[list[Series], Axis, Axis]:
+        """The series of the largest groups, and the two axes."""
+        attribute = self.attributes.get(chart.attribute or "")
+        sizes = {group.name: group.n for group in attribute.groups} if attribute else {}
+        drawn = sorted((each for each in chart.series if each.points), key=lambda each: -sizes.get(each.name, 0))[
+            :MOST_SERIES
+        ]
+        points = [point for each in drawn for point in each.points] + chart.guide
+        x = Axis.covering([point.x for point in points], chart.x_unit, steps=6)
+        return drawn, x, Axis.covering([point.y for point in points], chart.y_unit)
+
+    def heat_maps(self, attribute: AttributeInfo) -> list[HeatMap]:
+        """A map for each check, or for the first alone where there are many groups. Wide maps are cut in parts."""
+        names = list(self.checks) or [metric.name for metric in self.report.metrics if metric.parity is not None][:1]
+        many = len(attribute.groups) > MOST_ROWS
+        failing = [
+            name
+            for name in names
+            if any(each.metric == name and each.attribute == attribute.name for each in self.report.findings)
+        ]
+        maps = []
+        for name in (failing or names)[:1] if many else names:
+            if (block := self.block(name, attribute, most=3 * MOST_ROWS)) is None:
+                continue
+            cells = [row for row in block.rows if not row.group.unknown]
+            values = [[group.name for group in self.attributes[column].groups] for column in attribute.columns]
+            across = min(range(len(values)), key=lambda index: len(values[index]))
+            columns = [value for value in values[across] if any(row.group.parts[across] == value for row in cells)]
+            for start in range(0, len(columns), HEAT_MAP_COLUMNS):
+                part = columns[start : start + HEAT_MAP_COLUMNS]
+                rows: defaultdict[str, dict[str, Row]] = defaultdict(dict)
+                for row in cells:
+                    if row.group.parts[across] in part:
+                        down = " & ".join(value for index, value in enumerate(row.group.parts) if index != across)
+                        rows[down][row.group.parts[across]] = row
+                maps.append(HeatMap(block, part, dict(rows)))
+        return maps
+
+    @staticmethod
+    def heat(block: Block, value: float | None) -> int:
+        """0 at parity or better, 1 and 2 on the way to the limit, 3 past it and 4 twice as far."""
+        if value is None or block.check is None or block.metric.parity is None:
+            return 0
+        limits = [
+            limit for limit in (block.check.at_least, block.check.at_most) if limit not in (None, block.metric.parity)
+        ]
+        way = max(
+            ((value - block.metric.parity) / (limit - block.metric.parity) for limit in limits if limit is not None),
+            default=0,
+        )
+        return sum(way > step + 1e-9 for step in (0.1, 0.5, 1, 2))
+
+    def limit(self, metric: str) -> str:
+        check, unit = self.checks[metric], self.metrics[metric].unit
+        sides = [("at least", check.at_least), ("at most", check.at_most)]
+        return " and ".join(f"{side} {number(bound, unit)}" for side, bound in sides if bound is not None)
+
+    @cached_property
+    def packages(self) -> dict[tuple[str | None, str | None], list[str]]:
+        """The plugins' names, by package and version."""
+        packages = defaultdict(list)
+        for plugin in self.report.plugins:
+            packages[plugin.package, plugin.version].append(plugin.name)
+        return packages
+
+    @cached_property
+    def unassessed(self) -> list[str]:
+        """For page 1: what was broken, which checks could not be made, and who was too few to judge."""
+        report = self.report
+        lines = [f"The plugin {each.name} {each.error}" for each in report.failures[:2]]
+        if len(report.failures) > 2:
+            lines.append(f"{len(report.failures) - 2} more plugins failed. The last section names them.")
+        reasons: defaultdict[str, list[str]] = defaultdict(list)
+        for each in report.not_assessed:
+            if each.checked:
+                reasons[each.reason].append(each.title.lower())
+        lines += [f"Not checked: {series(titles)}. {reason}" for reason, titles in reasons.items()]
+        small = [f"{series(each.too_small, 5)} ({each.name})" for each in self.singles if each.too_small]
+        combined = [name for each in self.intersections for name in each.too_small]
+        if combined:
+            small.append(
+                series(combined, 3)
+                if len(combined) < 3
+                else f"{len(combined):,} combinations of groups, such as {combined[0]}"
+            )
+        return lines + ([f"Too small to judge: {'; '.join(small)}."] if small else [])
+
+    @cached_property
+    def page_one(self) -> tuple[list[Finding], Block | None]:
+        """As many findings as fit on the page beside the chart of the first."""
+        report = self.report
+        findings = [each for each in report.findings if each.verdict == report.findings[0].verdict][:4]
+        first = findings[0] if findings else None
+        metric = first.metric if first else next(iter(self.checks), None) or next(iter(self.metrics), None)
+        attribute = (
+            self.attributes[first.attribute] if first else max(self.singles, key=lambda each: len(each.groups) > 1)
+        )
+        notes = [*report.cautions, *self.unassessed, report.subject.title, report.subject.outcome, report.headline]
+        room = PAGE_ONE_LINES + 5 - sum(len(note) // LINE + 1.2 for note in notes)
+        for most in range(7, 1, -1):
+            block = (
+                self.block(metric, attribute, most, (first.group, first.against) if first else ()) if metric else None
+            )
+            chart = 5 + sum(1.2 + len(row.group.name) // 24 for row in block.rows) if block else 0
+            costs = [
+                len(each.sentence) // (LINE - 10) + 2.7 + len(series(each.other_groups, 3)) / LINE for each in findings
+            ]
+            fitting = sum(sum(costs[: count + 1]) <= room - chart for count in range(len(costs)))
+            if fitting >= min(len(findings), 2) and room >= chart:
+                break
+        return findings[: max(fitting, 1)], block

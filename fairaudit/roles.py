@@ -1,0 +1,151 @@
+"""Which column plays which part, and the table of records that follows from that."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import narwhals as nw
+
+from fairaudit import spelling
+from fairaudit.config import Config, Task
+from fairaudit.errors import InputError
+from fairaudit.tables.features import typed
+from fairaudit.tables.table import Table
+
+MAX_ATTRIBUTES = 8
+MAX_GROUPS = 500
+#: A numeric label with more values than this is a quantity, not a set of classes.
+MAX_CLASSES = 20
+#: Marks a model's inputs among the records' columns.
+INPUT = "input "
+
+
+@dataclass(frozen=True)
+class Sensitive:
+    column: str
+    cuts: tuple[float, ...] = ()
+
+    @property
+    def bands(self) -> list[str]:
+        cuts = [spelling.tidy(cut) for cut in self.cuts]
+        inner = [f"{low} to under {high}" for low, high in pairwise(cuts)]
+        return [f"under {cuts[0]}", *inner, f"{cuts[-1]} and over"]
+
+    def expression(self, table: Table, unknown: Sequence[str]) -> nw.Expr:
+        """The column as it stands, or the number of its band, with -1 for unknown."""
+        if not self.cuts:
+            return nw.col(self.column)
+        values = table.number(self.column, unknown)
+        return nw.sum_horizontal(
+            *((values >= cut).fill_null(False).cast(nw.Int32) for cut in self.cuts),
+            values.is_null().cast(nw.Int32) * -1,
+        ).cast(nw.Int32)
+
+
+@dataclass(frozen=True)
+class Roles:
+    sensitive: list[Sensitive]
+    strata: list[str]
+    label: str | None
+    decision: str | None
+    score: str | None
+    count: str | None
+    task: Task
+
+    @classmethod
+    def resolve(cls, table: Table, config: Config, model_task: Task | None) -> "Roles":
+        def column(role: str) -> str | None:
+            name = getattr(config, role)
+            return None if name is None else table.column(name, f"--{role}")
+
+        label, decision = column("label"), column("decision")
+        roles = cls(
+            sensitive=[_sensitive(table, spec) for spec in dict.fromkeys(config.sensitive)],
+            strata=list(dict.fromkeys(table.column(name, "--strata") for name in config.strata)),
+            label=label,
+            decision=decision,
+            score=column("score"),
+            count=column("count"),
+            task=config.task or model_task or _infer_task(table, label, config),
+        )
+        if len(roles.sensitive) > MAX_ATTRIBUTES:
+            raise InputError(f"an audit takes at most {MAX_ATTRIBUTES} sensitive columns. Split it into several.")
+        if twice := next((name for name in roles.columns if roles.columns.count(name) > 1), None):
+            raise InputError(f"column '{twice}' is given two roles. Give it one.")
+        if decision and roles.task == "regression":
+            raise InputError("a regression has numeric predictions, not decisions. Give them with --score.")
+        if decision and any(_is_fraction(value) for value in table.peek(decision)):
+            raise scores_as_decisions(decision)
+        return roles
+
+    @property
+    def columns(self) -> list[str]:
+        named = [*(each.column for each in self.sensitive), *self.strata]
+        return named + [name for name in (self.label, self.decision, self.score, self.count) if name]
+
+    def records(self, table: Table, unknown: Sequence[str], inputs: Sequence[str] = ()) -> Table:
+        """The table cut down to the columns with a role, each named for its role."""
+        columns = {f"group {i}": each.expression(table, unknown) for i, each in enumerate(self.sensitive)}
+        columns |= {f"stratum {i}": nw.col(name) for i, name in enumerate(self.strata)}
+        if self.label:
+            columns["label"] = table.number(self.label) if self.task == "regression" else nw.col(self.label)
+        if self.decision:
+            columns["decision"] = nw.col(self.decision)
+        if self.score:
+            columns["score"] = table.number(self.score)
+        if self.count:
+            columns["count"] = table.number(self.count)
+        return table.select(columns | {INPUT + name: values for name, values in typed(table, inputs).items()})
+
+
+def wanted_columns(config: Config) -> list[str]:
+    """The names that a file's header should have."""
+    named = [config.label, config.decision, config.score, config.count, *config.strata, *config.sensitive]
+    return [name for name in named if name] + [spec.rpartition(":")[0] for spec in config.sensitive if ":" in spec]
+
+
+def scores_as_decisions(column: str) -> InputError:
+    return InputError(
+        f"column '{column}' holds scores, not decisions. Give it as a score with the threshold that was used, "
+        f"for example: --score '{column}' --threshold 0.5"
+    )
+
+
+def too_many_groups(column: str) -> InputError:
+    return InputError(
+        f"column '{column}' has more than {MAX_GROUPS} different values, which is too many groups to compare. "
+        f"If it is an ID, choose another column. If it is a number, band it: --sensitive '{column}:25,40'"
+    )
+
+
+def _sensitive(table: Table, spec: str) -> Sensitive:
+    name, _, points = spec.rpartition(":")
+    if spelling.find(spec, table.columns) or not name:
+        column = table.column(spec, "--sensitive")
+        if len({spelling.key(value) for value in table.peek(column)}) > MAX_GROUPS + 1:
+            raise too_many_groups(column)
+        return Sensitive(column)
+    column = table.column(name, "--sensitive")
+    cuts = [spelling.number(point) for point in points.split(",")]
+    if not all(cut is not None and math.isfinite(cut) for cut in cuts):
+        raise InputError(f"in '{spec}', the cut points must be numbers, for example: --sensitive '{name}:25,40'")
+    return Sensitive(column, tuple(sorted({cut for cut in cuts if cut is not None})))
+
+
+def _as_number(value: object) -> float | None:
+    return spelling.number(spelling.tidy(value).replace(",", "."))
+
+
+def _is_fraction(value: object) -> bool:
+    number = _as_number(value)
+    return number is not None and math.isfinite(number) and not number.is_integer()
+
+
+def _infer_task(table: Table, label: str | None, config: Config) -> Task:
+    if label is None or config.decision or config.positive:
+        return "classification"
+    values = [value for value in table.peek(label) if spelling.key(value) not in spelling.NO_VALUE]
+    numbers = [value for value in values if _as_number(value) is not None]
+    is_quantity = len(numbers) > MAX_CLASSES or any(map(_is_fraction, numbers))
+    return "regression" if is_quantity and len(numbers) > len(values) / 2 else "classification"

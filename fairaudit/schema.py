@@ -1,0 +1,259 @@
+"""What report.json holds. The report is drawn from this alone."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+AuditVerdict = Literal["pass", "fail", "inconclusive", "not-assessed"]
+Unit = Literal["share", "points", "ratio", "number"]
+
+#: JSON has no NaN or infinity, so an undefined or unbounded value is null.
+Number = Annotated[float | None, BeforeValidator(lambda x: float(x) if x is not None and math.isfinite(x) else None)]
+People = Annotated[int, BeforeValidator(lambda x: round(x))]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+
+
+class Measurement(Record):
+    model: str = "audited"
+    """audited, a mitigator's name, or unmitigated for the audited system on the held-out rows."""
+    metric: str
+    attribute: str | None = None
+    """A column, 'race & sex' for an intersection, or null for everyone."""
+    group: str | None = None
+    """Null for a summary over the attribute's groups."""
+    reference: str | None = None
+    value: Number = None
+    """Null where undefined, and the note says why."""
+    low: Number = None
+    high: Number = None
+    """With low, the 95% interval. Null where there is no bound."""
+    n: People = 0
+    """The people in the value's denominator."""
+    count: People | None = None
+    """The people in a rate's numerator."""
+    p_value: Number = None
+    p_holm: Number = None
+    """The p-value after Holm's correction over the profile's checks."""
+    past_limit: bool | None = None
+    verdict: Verdict | None = None
+    people_needed: People | None = None
+    """Roughly how many more people in the group would settle an inconclusive check."""
+    note: str | None = None
+
+
+class Point(Record):
+    x: float
+    y: float
+    low: Number = None
+    high: Number = None
+
+
+class Series(Record):
+    name: str
+    points: list[Point]
+
+
+class Chart(Record):
+    """Lines over a numeric axis. The report draws it beside the metric that returned it."""
+
+    metric: str = ""
+    attribute: str | None = None
+    title: str
+    x_label: str
+    y_label: str
+    x_unit: Unit = "number"
+    y_unit: Unit = "number"
+    series: list[Series]
+    guide: list[Point] = []
+    """A dashed line to compare the series with."""
+
+
+class MetricInfo(Record):
+    name: str
+    title: str
+    meaning: str
+    unit: Unit
+    parity: float | None = None
+    """For a comparison, its value when two groups are alike."""
+    rate: str | None = None
+    """For a comparison, the metric whose values it compares."""
+
+
+class GroupInfo(Record):
+    name: str
+    parts: list[str]
+    n: People
+    large: bool
+    unknown: bool = False
+
+
+class AttributeInfo(Record):
+    name: str
+    columns: list[str]
+    groups: list[GroupInfo]
+    reference: str | None
+    reference_is_named: bool
+    verdict: AuditVerdict = "not-assessed"
+    too_small: list[str] = []
+    """The small groups on which a check is inconclusive."""
+    merged_spellings: dict[str, list[str]] = {}
+
+
+class CheckInfo(Record):
+    metric: str
+    at_least: float | None = None
+    at_most: float | None = None
+    verdict: AuditVerdict
+
+
+class Finding(Record):
+    """A pair of groups on which a check failed, or could not be settled."""
+
+    metric: str
+    attribute: str
+    group: str
+    against: str
+    stratum: str | None = None
+    verdict: Verdict
+    value: Number
+    low: Number
+    high: Number
+    p_value: Number
+    p_holm: Number
+    people_affected: People | None
+    sentence: str
+    people_needed: People | None = None
+    other_groups: list[str] = []
+    """The attribute's other groups with the same finding."""
+
+
+class LeftOut(Record):
+    reason: str
+    count: People
+
+
+class Accounting(Record):
+    """read = audited + left out."""
+
+    read: People
+    audited: People
+    left_out: list[LeftOut] = []
+
+
+class Coverage(Record):
+    """How many of those who got a decision have a label."""
+
+    decision: str
+    people: People
+    labeled: People
+
+
+class Outcome(Record):
+    """How a column's values were read."""
+
+    column: str
+    positive: list[str]
+    negative: list[str]
+
+
+class DataInfo(Record):
+    name: str
+    description: str | None = None
+    credit: str | None = None
+    sha256: str
+    hashed: Literal["file", "tally"]
+    """A data frame has no file, so its hash is of the counts that the audit made from it."""
+
+
+class ModelInfo(Record):
+    name: str
+    kind: str
+    sha256: str | None
+    features: list[str]
+    trained_on: People | None = None
+    """For a reference model, the people that it was trained on."""
+
+
+class Subject(Record):
+    """What was audited."""
+
+    title: str
+    system: str
+    outcome: str
+    people: str
+    task: Literal["classification", "regression"]
+    positive_is: Literal["favorable", "adverse"]
+    data: DataInfo
+    model: ModelInfo | None = None
+    outcomes: list[Outcome] = []
+    label_coverage: list[Coverage] = []
+    unscored: People = 0
+    """People with a decision but no score, who are left out of the metrics on scores."""
+    sampled_rows: People | None = None
+    """The size of the sample, where metrics that need rows did not get them all."""
+
+
+class ProfileInfo(Record):
+    name: str
+    title: str
+    description: str
+
+
+class NotAssessed(Record):
+    name: str
+    title: str
+    reason: str
+    checked: bool = False
+    """Whether the profile has a check on it."""
+
+
+class Failure(Record):
+    """A plugin that did not load, or that raised an error."""
+
+    name: str
+    error: str
+
+
+class PluginInfo(Record):
+    name: str
+    package: str | None = None
+    version: str | None = None
+    metrics: list[str] = []
+    mitigators: list[str] = []
+    datasets: list[str] = []
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.package})" if self.package else self.name
+
+
+class Report(Record):
+    """The result of an audit."""
+
+    schema_version: Literal[1] = 1
+    fairaudit_version: str
+    created: str = Field(description="When the audit ran, in ISO 8601.")
+    verdict: AuditVerdict
+    complete: bool
+    headline: str
+    subject: Subject
+    rows: Accounting
+    people: Accounting
+    """The same as rows, unless a column gives the people in each row."""
+    profile: ProfileInfo
+    checks: list[CheckInfo]
+    findings: list[Finding]
+    cautions: list[str]
+    not_assessed: list[NotAssessed]
+    failures: list[Failure]
+    attributes: list[AttributeInfo]
+    metrics: list[MetricInfo]
+    measurements: list[Measurement]
+    charts: list[Chart]
+    settings: dict[str, Any]
+    plugins: list[PluginInfo]

@@ -1,0 +1,52 @@
+"""When two spellings are one value: case, spaces, accents, and 1 against 1.0."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+ANSWERS = [("1", "0"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n")]
+_TRUTH = {word: word == yes for yes, no in ANSWERS for word in (yes, no)}
+
+#: How programs write "no value" in a column of numbers or outcomes. As group names these are ordinary text.
+NO_VALUE = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "?"])
+
+
+def tidy(value: object) -> str:
+    """A cell as a report shows it. An empty cell is the empty string."""
+    if value is None or (isinstance(value, float) and value != value):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def key(value: object) -> str:
+    """What all spellings of a value have in common."""
+    return tidy(value).casefold()
+
+
+def truth(value: object) -> bool | None:
+    """True for 1, true and yes; False for 0, false and no; None for anything else."""
+    return _TRUTH.get(key(value))
+
+
+def number(value: object) -> float | None:
+    try:
+        return float(tidy(value))
+    except ValueError:
+        return None
+
+
+def find(name: str, names: Iterable[str]) -> str | None:
+    """The first of `names` that is `name`, spelt exactly so or else in any way."""
+    names = list(names)
+    return name if name in names else next((other for other in names if key(other) == key(name)), None)
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts 'group 2' before 'group 10'."""
+    parts = re.findall(r"(\d{1,18})|(\D+)", name.casefold())
+    return [(int(digits or -1), text) for digits, text in parts]

@@ -1,0 +1,32 @@
+"""Intervals and tests, for the core and for plugins. Every interval is at 95%."""
+
+from fairaudit.stats.estimate import ALPHA, Array, Estimate, largest
+from fairaudit.stats.means import Moments, mean, mean_size, standardized_difference, t_quantile
+from fairaudit.stats.ranks import auc, quantiles
+from fairaudit.stats.shares import Share, average, difference, gap, ratio
+from fairaudit.stats.significance import fisher_exact, holm, p_value, z_score
+from fairaudit.stats.strata import StrataTables
+
+__all__ = [
+    "ALPHA",
+    "Array",
+    "Estimate",
+    "Moments",
+    "Share",
+    "StrataTables",
+    "auc",
+    "average",
+    "difference",
+    "fisher_exact",
+    "gap",
+    "holm",
+    "largest",
+    "mean",
+    "mean_size",
+    "p_value",
+    "quantiles",
+    "ratio",
+    "standardized_difference",
+    "t_quantile",
+    "z_score",
+]

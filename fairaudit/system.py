@@ -1,0 +1,31 @@
+"""The system under audit, and the records of what it decided."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from fairaudit.config import Config
+from fairaudit.positives import Positives
+from fairaudit.roles import Roles
+from fairaudit.tables.table import Table
+
+if TYPE_CHECKING:
+    from fairaudit.models.model import Model
+    from fairaudit.split import Split
+    from fairaudit.tally import Tally
+
+
+@dataclass(eq=False)
+class System:
+    """`records` has a column for each role, with a model's output as 'decision' and 'score'."""
+
+    records: Table
+    roles: Roles
+    config: Config
+    positives: Positives
+    features: list[str] = field(default_factory=list)
+    model: Model | None = None
+    #: For a reference model: its split, and the tally of all the rows, of which `records` is the held-out part.
+    split: Split | None = None
+    whole: Tally | None = None

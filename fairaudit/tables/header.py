@@ -1,0 +1,37 @@
+"""Finding the header among the first rows of a sheet or text file."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from fairaudit import spelling
+
+HEADER_WITHIN = 100
+
+
+def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> tuple[int, int]:
+    """The header's position, and how many of the `wanted` column names it has.
+
+    It is the row with most of those names. Failing that, it is the first that is as full as the rows of
+    data are, give or take an unnamed index column: titles and notes fill a cell or two.
+    """
+    keys = [{spelling.key(cell) for cell in row} - {""} for row in rows[:HEADER_WITHIN]]
+    names = {spelling.key(name) for name in wanted}
+    matches = [len(row & names) for row in keys]
+    if any(matches):
+        return matches.index(max(matches)), max(matches)
+    filled = [sum(bool(spelling.key(cell)) for cell in row) for row in rows[:HEADER_WITHIN]]
+    usual = max(Counter(filter(None, filled)).items(), key=lambda item: item[0] * item[1], default=(0, 0))[0]
+    return next((i for i, count in enumerate(filled) if count >= usual - 1 and count > usual / 2), 0), 0
+
+
+def column_names(header: Sequence[object]) -> list[str]:
+    """Tidy, distinct names. A repeated name gets a number: 'score', 'score (2)'."""
+    names: dict[str, str] = {}
+    for position, cell in enumerate(header, start=1):
+        name = first = spelling.tidy(cell) or f"column {position}"
+        repeat = 1
+        while name.casefold() in names:
+            repeat += 1
+            name = f"{first} ({repeat})"
+        names[name.casefold()] = name
+    return list(names.values())

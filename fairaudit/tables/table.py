@@ -1,0 +1,150 @@
+"""A table of any size, in the engine that holds it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import narwhals as nw
+
+from fairaudit import spelling
+from fairaudit.errors import InputError, did_you_mean
+
+BATCH_ROWS = 200_000
+PEEK_ROWS = 2_000
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
+_MADE_UP_NAME = re.compile(r"column \d+|Unnamed: \d+|.* \(\d\)")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+NO_NUMBER = sorted({each for word in spelling.NO_VALUE for each in (word, word.upper())} | {"NaN", "None"})
+
+
+@dataclass
+class Table:
+    """`frame` is a Narwhals frame. A text file's columns are all text, until a role says otherwise."""
+
+    frame: Any
+    name: str
+    sha256: str | None = None
+    #: Whether the source has no types of its own, as a CSV file has none.
+    untyped: bool = False
+    #: Whatever must live as long as the table, such as a temporary folder.
+    resources: list[object] = field(default_factory=list)
+    #: For each column of text that is read as numbers: the frame that has it, and its cleaned text.
+    numbers: dict[str, tuple[Any, nw.Expr]] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    @property
+    def named_columns(self) -> list[str]:
+        """Without the columns that have no name of their own, such as an index or a repeated column."""
+        return [name for name in self.columns if not _MADE_UP_NAME.fullmatch(name)]
+
+    def column(self, name: str, role: str) -> str:
+        """The column that the user means by `name`."""
+        if found := spelling.find(name, self.columns):
+            return found
+        raise InputError(f"{self.name} has no column '{name}' ({role}). {did_you_mean(name, self.columns)}")
+
+    def peek(self, column: str) -> list[Any]:
+        """The distinct values among a column's first filled cells."""
+        head = self.frame.select(column)
+        values = self.collect(head.head(PEEK_ROWS).drop_nulls())[column].to_list()
+        if not values:
+            values = self.collect(head.drop_nulls().head(PEEK_ROWS))[column].to_list()
+        return list(dict.fromkeys(values))
+
+    def number(self, column: str, unknown: Sequence[str] = ()) -> nw.Expr:
+        """The column as floats, null where it is empty or holds one of the `unknown` values."""
+        dtype = self.frame.select(column).collect_schema()[column]
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            values = nw.col(column).cast(nw.Float64).fill_nan(None)
+        else:
+            text = stripped(column)
+            empty = nw.col(column).is_null() | text.is_in(NO_NUMBER)
+            if unknown:
+                empty |= text.str.to_lowercase().is_in([spelling.key(value) for value in unknown])
+            if _has_decimal_commas(self.peek(column)):
+                text = text.str.replace(",", ".", literal=True)
+            text = nw.when(~empty).then(text)
+            self.numbers[column] = self.frame, text
+            values = text.cast(nw.Float64)
+        codes = [code for value in unknown if (code := spelling.number(value)) is not None]
+        return nw.when(~values.is_in(codes)).then(values) if codes else values
+
+    def select(self, columns: Mapping[str, nw.Expr]) -> Table:
+        with self.explaining():
+            return replace(self, frame=self.frame.select(**columns))
+
+    def collect(self, frame: Any) -> nw.DataFrame[Any]:
+        with self.explaining():
+            collected: nw.DataFrame[Any] = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+        return collected
+
+    def batches(self, frame: Any) -> Iterator[nw.DataFrame[Any]]:
+        """A query on this table, a part at a time and in the rows' order."""
+        if frame.implementation.is_duckdb():
+            import pyarrow as pa
+
+            with self.explaining():
+                for batch in frame.to_native().to_arrow_reader(BATCH_ROWS):
+                    yield nw.from_native(pa.Table.from_batches([batch]))
+        else:
+            whole = self.collect(frame)
+            yield from (whole[start : start + BATCH_ROWS] for start in range(0, len(whole), BATCH_ROWS))
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turn an engine's complaint about the data into a message that names the cell."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            if line := re.search(r"CSV Error on Line: (\d+)", str(error)):
+                raise InputError(_bad_line(self.name, line[1], str(error))) from None
+            while self.numbers:
+                column, (frame, text) = self.numbers.popitem()
+                self._refuse_words(frame, column, text)
+            raise
+
+    def _refuse_words(self, frame: Any, column: str, text: nw.Expr) -> None:
+        cells = frame.select(raw=nw.col(column), bad=~text.str.contains(NUMBER) & ~text.is_null())
+        seen = 0
+        for batch in self.batches(cells):
+            if len(bad := batch["bad"].fill_null(False).arg_true()):
+                raise InputError(
+                    f"column '{column}' should hold numbers, but row {seen + bad[0] + 1:,} below the header has "
+                    f"'{batch['raw'][int(bad[0])]}'. Write it as a plain number, with no unit or thousands "
+                    "separator, or empty the cell to leave it out."
+                )
+            seen += len(batch)
+
+
+def stripped(column: str) -> nw.Expr:
+    return nw.col(column).cast(nw.String).str.strip_chars(" \t\u00a0")
+
+
+def _has_decimal_commas(values: list[Any]) -> bool:
+    """Whether some value can only be read so: 0,5 can, but 1,500 might be fifteen hundred."""
+    texts = [str(value).strip() for value in values]
+    if any("." in text for text in texts):
+        return False
+    return any(_COMMA_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in texts)
+
+
+def _bad_line(name: str, line: str, message: str) -> str:
+    if widths := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
+        more = "more" if int(widths[2]) > int(widths[1]) else "fewer"
+        return (
+            f"line {line} of {name} has {more} cells than the header's {widths[1]}. Correct or remove the line, "
+            "and put quotes around any cell that contains the separator."
+        )
+    if "unicode" in message.lower():
+        return f"line {line} of {name} is not in the encoding of the lines above it. Save the file as UTF-8."
+    return f"line {line} of {name} cannot be read as CSV. Look for a quote that is not closed."

@@ -1,0 +1,1 @@
+"""The built-in plugins: one module or folder for each entry point."""

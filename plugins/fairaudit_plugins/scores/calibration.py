@@ -1,0 +1,136 @@
+"""Whether a score means the same in every group."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from fairaudit import Chart, Evidence, Group, Measurement, Metric, NotApplicable, Point, Rows, Series
+from fairaudit.stats import ALPHA, Array, Estimate, Share, quantiles
+
+BANDS = 10
+#: A point on fewer people is mostly noise.
+LEAST_IN_POINT = 10
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Some people in bands of the score: how many, their effective number, and their mean score and label."""
+
+    people: Array
+    size: Array
+    score: Array
+    observed: Array
+
+    @classmethod
+    def of(cls, rows: Rows, edges: Array) -> "Bands":
+        band = np.searchsorted(edges, rows.score)
+        people, squares, score, observed = (
+            np.bincount(band, rows.weight * values, len(edges) + 1)
+            for values in (1, rows.weight / rows.count, rows.score, rows.label)
+        )
+        filled = np.where(people > 0, people, 1)
+        return cls(people, people**2 / np.where(people > 0, squares, 1), score / filled, observed / filled)
+
+
+def _labeled(group: Group) -> Rows:
+    return group.rows.having("label", "score")
+
+
+def _edges(rows: Rows, bands: int) -> Array:
+    """A score with few values, such as a decile, gets a band for each."""
+    if not len(rows):
+        raise NotApplicable("Nobody has both a score and a label.")
+    distinct = np.unique(rows.score)
+    return distinct if len(distinct) <= 2 * bands else np.unique(quantiles(rows.score, rows.weight, bands))
+
+
+@dataclass(kw_only=True, eq=False)
+class CalibrationGap(Metric):
+    """Works for any score, since the expectation comes from everyone with the same score."""
+
+    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart]:
+        everyone = _labeled(evidence.everyone)
+        # Within a wide band the groups' scores would still differ, and that would pass for miscalibration.
+        fine = _edges(everyone, max(BANDS, round(everyone.size ** (1 / 3))))
+        expected = Bands.of(everyone, fine).observed
+        for group in evidence.groups:
+            if group is not evidence.everyone:
+                yield self.measurement(group, _excess(_labeled(group), fine, expected))
+        edges = _edges(everyone, BANDS)
+        for attribute in evidence.attributes:
+            if not attribute.is_intersection:
+                yield Chart(
+                    attribute=attribute.name,
+                    title="Outcomes at each score",
+                    x_label="Score",
+                    y_label="Share with a positive outcome",
+                    y_unit="share",
+                    series=[_curve(group, edges) for group in attribute.groups],
+                    guide=[Point(x=0, y=0), Point(x=1, y=1)] if _is_probability(evidence) else [],
+                )
+
+
+def _excess(rows: Rows, edges: Array, expected: Array) -> Estimate:
+    if not len(rows):
+        return Estimate.undefined("Nobody in the group has both a score and a label.")
+    baseline = float(Bands.of(rows, edges).people @ expected / rows.people)
+    observed = Share(float(rows.weight @ rows.label), rows.people, rows.size)
+    low, high = observed.interval()
+    return Estimate(observed.rate - baseline, low - baseline, high - baseline, rows.people)
+
+
+def _curve(group: Group, edges: Array) -> Series:
+    bands = Bands.of(_labeled(group), edges)
+    points = []
+    for band in np.flatnonzero(bands.people >= LEAST_IN_POINT):
+        low, high = Share(bands.observed[band], 1, bands.size[band]).interval()
+        points.append(Point(x=bands.score[band], y=bands.observed[band], low=low, high=high))
+    return Series(name=str(group.name), points=points)
+
+
+def _is_probability(evidence: Evidence) -> bool:
+    scores = evidence.rows.having("score").score
+    return not evidence.low_is_positive and scores[0] >= 0 and scores[-1] <= 1
+
+
+@dataclass(kw_only=True, eq=False)
+class CalibrationError(Metric):
+    """The expected calibration error over ten equal bands of probability."""
+
+    def measure(self, evidence: Evidence) -> Iterable[Measurement]:
+        if not _is_probability(evidence):
+            raise NotApplicable("The scores are not probabilities of the positive outcome.")
+        return [self.measurement(group, _calibration_error(_labeled(group))) for group in evidence.groups]
+
+
+def _calibration_error(rows: Rows) -> Estimate:
+    if not len(rows):
+        return Estimate.undefined("Nobody in the group has both a score and a label.")
+    bands = Bands.of(rows, np.arange(1, BANDS) / BANDS)
+    filled = bands.people > 0
+    shares, size, observed = bands.people[filled] / rows.people, bands.size[filled], bands.observed[filled]
+    value = float(shares @ np.abs(observed - bands.score[filled]))
+    # Noise adds to an absolute error, so the margin is Scheffé's, which holds for any signs of the bands' errors.
+    smoothed = (observed * size + 2) / (size + 4)
+    margin = float(np.sqrt(chdtri(filled.sum(), ALPHA) * np.sum(shares**2 * smoothed * (1 - smoothed) / size)))
+    return Estimate(value, max(value - margin, 0), min(value + margin, 1), rows.people)
+
+
+METRICS: list[Metric] = [
+    CalibrationGap(
+        name="calibration_gap",
+        title="Calibration gap",
+        meaning="The group's rate of positive outcomes less that of everyone with the same scores.",
+        needs={"classification", "label", "score"},
+        unit="points",
+    ),
+    CalibrationError(
+        name="calibration_error",
+        title="Calibration error",
+        meaning="How far the predicted probability is from the real rate, on average over ten bands.",
+        needs={"classification", "label", "score"},
+        unit="points",
+    ),
+]

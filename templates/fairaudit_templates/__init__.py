@@ -1,0 +1,1 @@
+"""The report's Jinja pages, chart macros and style sheets."""
