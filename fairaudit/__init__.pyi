@@ -1,5 +1,7 @@
 from . import preprocessing as preprocessing
 from . import stats as stats
+from .config import Config as Config
+from .config import Options as Options
 from .datasets import Dataset as Dataset
 from .errors import InputError as InputError
 from .errors import NotApplicable as NotApplicable
@@ -19,11 +21,14 @@ from .metrics.rates import Rate as Rate
 from .metrics.stratified import MantelHaenszel as MantelHaenszel
 from .metrics.stratified import Stratified as Stratified
 from .mitigation.base import Mitigator as Mitigator
+from .mitigation.base import Training as Training
 from .models.loading import load_model as load_model
 from .result import AuditResult as AuditResult
 from .rows import Rows as Rows
 from .runner import audit as audit
 from .schema import Chart as Chart
+from .schema import Column as Column
 from .schema import Measurement as Measurement
 from .schema import Point as Point
 from .schema import Series as Series
+from .schema import Table as Table

@@ -10,7 +10,7 @@ from fairaudit.evidence import Evidence
 from fairaudit.metrics.base import Metric
 from fairaudit.profiles import Profile
 from fairaudit.registry import Registry
-from fairaudit.schema import AuditVerdict, Chart, Failure, Measurement, MetricInfo, NotAssessed
+from fairaudit.schema import AuditVerdict, Chart, Failure, Measurement, MetricInfo, NotAssessed, Table
 
 
 @dataclass
@@ -18,6 +18,7 @@ class Assessment:
     metrics: list[MetricInfo] = field(default_factory=list)
     measurements: list[Measurement] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
     not_assessed: list[NotAssessed] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
@@ -25,11 +26,13 @@ class Assessment:
     verdict: AuditVerdict = "not-assessed"
 
 
-def assess(evidence: Evidence, profile: Profile, registry: Registry) -> Assessment:
+def assess(evidence: Evidence, profile: Profile, registry: Registry, *, alternative: bool = False) -> Assessment:
     found = Assessment()
     checks = applicable(profile, evidence)
     checked = {check.metric for check in checks}
     for metric in registry.metrics.values():
+        if alternative and not metric.on_alternatives:
+            continue
         try:
             _measure(metric, evidence, found)
         except NotApplicable as reason:
@@ -57,9 +60,10 @@ def _measure(metric: Metric, evidence: Evidence, found: Assessment) -> None:
         raise NotApplicable(reason)
     results = list(metric.measure(evidence))
     for result in results:
-        if not isinstance(result, Measurement | Chart):
-            raise TypeError(f"measure() returned {type(result).__name__}, not a Measurement or a Chart")
+        if not isinstance(result, Measurement | Chart | Table):
+            raise TypeError(f"measure() returned {type(result).__name__}, not a Measurement, Chart or Table")
         result.metric = metric.name
     found.metrics.append(metric.describe())
     found.measurements += [result for result in results if isinstance(result, Measurement)]
     found.charts += [result for result in results if isinstance(result, Chart)]
+    found.tables += [result for result in results if isinstance(result, Table)]

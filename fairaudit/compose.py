@@ -58,6 +58,7 @@ def compose(
         metrics=found.metrics,
         measurements=found.measurements,
         charts=found.charts,
+        tables=found.tables,
         settings=_settings(evidence.config, system),
         plugins=registry.plugins,
     )

@@ -1,19 +1,25 @@
 """The options. One model defines the flags, the keys of audit.toml and the keywords of `fairaudit.audit`."""
 
+import math
 import os
+import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
 from fairaudit.errors import InputError, did_you_mean
 
 Format = Literal["html", "pdf", "json"]
 Task = Literal["classification", "regression"]
 Polarity = Literal["favorable", "adverse"]
+Constraint = Literal["demographic-parity", "equal-opportunity", "equalized-odds"]
 Strictly = TypeVar("Strictly", bound="Strict")
+PluginOptions = TypeVar("PluginOptions", bound="Options")
 
 
 def _text(value: Any) -> str:
@@ -50,6 +56,44 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
 
 
+class Options(Strict):
+    """A plugin's own options: the table [options.SECTION] in audit.toml."""
+
+    section: ClassVar[str]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A number of people, or a share of them."""
+
+    amount: Fraction
+    is_share: bool
+
+    @classmethod
+    def parse(cls, value: object) -> "Budget":
+        if isinstance(value, Budget):
+            return value
+        text = str(value).strip()
+        if re.fullmatch(r"\d*\.?\d+ ?%", text) and 0 < (share := Fraction(text[:-1].strip()) / 100) <= 1:
+            return cls(share, is_share=True)
+        if text.isdecimal() and int(text):
+            return cls(Fraction(text), is_share=False)
+        raise ValueError("give a number of people, such as 500, or a share of them, such as 20%")
+
+    def __str__(self) -> str:
+        return f"{float(self.amount) * 100:g}%" if self.is_share else str(self.amount)
+
+    def share(self, people: float) -> Fraction:
+        return self.amount if self.is_share else min(self.amount / round(people), Fraction(1))
+
+    def as_share(self, people: float) -> "Budget":
+        return Budget(self.share(people), is_share=True)
+
+    def places(self, people: float) -> int:
+        """How many of so many people can be served."""
+        return math.floor(self.amount * round(people) if self.is_share else self.amount)
+
+
 class Wording(Strict):
     """The words of the report's sentences. Each outcome is a past-tense phrase, such as 'were hired'."""
 
@@ -68,6 +112,9 @@ class Config(Strict):
     decision: Text | None = option("COL", "The system's recorded decisions.")
     score: Text | None = option("COL", "The system's scores or numeric predictions.")
     threshold: float | None = option("T", "A score of T or more is positive.")
+    budget: Annotated[Budget, PlainValidator(Budget.parse), PlainSerializer(str)] | None = option(
+        "N|N%", "The best scores are positive, up to this many people or this share of them."
+    )
     score_direction: Literal["high", "low"] | None = option(
         None, "Which end of the score is positive (default: high). With low, T or less is positive."
     )
@@ -82,6 +129,11 @@ class Config(Strict):
     strata: Texts = option("COL", "Compare like with like, within each value of this column.", [])
     profile: Text = option("NAME|FILE", "The checks and their limits.", "default")
     mitigate: Texts = option("NAME", "A mitigator to try, or all.", [])
+    mitigate_for: Texts = option("COL", "A sensitive column to close the gap on. Default: the first.", [])
+    constraint: Constraint | None = option(None, "The gap to close. Default: what the profile checks first.")
+    tolerance: float = option("GAP", "The gap to aim at, as the highest rate less the lowest.", 0.02, ge=0, lt=1)
+    max_loss: float | None = option("LOSS", "The accuracy to give up at most, such as 0.01.", ge=0)
+    id: Text | None = option("COL", "Identifies a person, so that a rule's random draw is theirs for good.")
     allow_pickle: bool = option(None, "Load a pickle or joblib model, which runs its code.", False)
     trust: Texts = option("TYPE", "A type that a skops model may contain.", [])
     out: Path = option("DIR", "The report's folder.", Path("fairaudit-report"))
@@ -89,6 +141,11 @@ class Config(Strict):
     fail_on: Literal["fail", "inconclusive"] | None = option(None, "Exit with 1 on this verdict or a worse one.")
     seed: int = option("N", "Seeds the split, the sample and the reference models.", 0, ge=0, lt=2**32)
     wording: Wording = Field(default_factory=Wording)
+    options: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    def options_for(self, kind: type[PluginOptions]) -> PluginOptions:
+        """A plugin's options, checked."""
+        return validate(kind, self.options.get(kind.section, {}), f"[options.{kind.section}] ")
 
 
 def flag(name: str) -> str:

@@ -41,7 +41,9 @@ class Dataset:
             given["positive"] = list(dict.fromkeys([*user.positive, *base.positive]))
         if changed & {"model", "decision", "score"}:
             drop(kept, "decision", "score", "threshold", "score_direction")
-        if changed & {"decision", "score", "score_direction"}:
+        if "budget" in changed:
+            drop(kept, "threshold")
+        if changed & {"decision", "score", "score_direction", "budget"}:
             drop(words, "positive_decision", "negative_decision")
         sensitive = given.get("sensitive", base.sensitive)
         columns = [spec.partition(":")[0] for spec in sensitive]

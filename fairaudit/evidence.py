@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 import narwhals as nw
 
-from fairaudit import cutoff as cutoffs
 from fairaudit.config import Config
-from fairaudit.cutoff import Cutoff
+from fairaudit.cutoff import Cutoff, at_budget, at_median
 from fairaudit.grouping import build_groups
 from fairaudit.groups import Attribute, Group
 from fairaudit.roles import Roles
@@ -86,7 +85,10 @@ def gather(system: System) -> Evidence:
     cutoff = None
     if "score" in records.columns and "decision" not in records.columns:
         low = config.score_direction == "low"
-        cutoff = cutoffs.median(records, low) if config.threshold is None else Cutoff(config.threshold, low)
+        if config.budget:
+            cutoff = at_budget(records, low, config.budget)
+        else:
+            cutoff = at_median(records, low) if config.threshold is None else Cutoff(config.threshold, low)
     tally = count(records, roles, cutoff, system.positives, config.unknown)
     everyone, attributes = build_groups(
         tally,

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from fairaudit import spelling, stats
-from fairaudit.config import Config
+from fairaudit.config import Config, flag
 from fairaudit.errors import InputError, listing
 from fairaudit.evidence import Evidence
 from fairaudit.formats import series
@@ -33,16 +33,18 @@ def refuse_conflicts(config: Config) -> None:
         raise InputError("there is nothing to audit. Give --decision, --score, --model or --label.")
     if has_model and (config.decision or config.score):
         raise InputError("give a model or its recorded output, not both. Leave out --model, or --decision and --score.")
-    if config.threshold is not None and config.decision:
-        raise InputError("give recorded decisions or a threshold, not both. Leave out --decision or --threshold.")
+    rules = [flag(name) for name in ("decision", "threshold", "budget") if getattr(config, name) is not None]
+    if len(rules) > 1:
+        raise InputError(f"{rules[0]} and {rules[1]} each say who gets the positive decision. Leave one out.")
 
 
 def refuse_misleading(evidence: Evidence) -> None:
     _refuse_nothing_to_compare(evidence)
     _refuse_misspelt_unknowns(evidence)
     config = evidence.config
-    if (config.threshold is not None or config.score_direction) and not evidence.everyone.counts.scored:
-        raise InputError("--threshold and --score-direction apply to scores, and there are none. Give --score.")
+    for name in ("threshold", "budget", "score_direction"):
+        if getattr(config, name) is not None and not evidence.everyone.counts.scored:
+            raise InputError(f"{flag(name)} applies to scores, and there are none. Give --score.")
     for attribute in evidence.attributes[: len(evidence.roles.sensitive)]:
         if total := next((each.name for each in attribute.groups if spelling.key(each.name) in _TOTALS), None):
             raise InputError(

@@ -45,6 +45,7 @@ class Positives:
     def __init__(self, values: Sequence[str], columns: Iterable[str | None]) -> None:
         self._general: list[str] = []
         self._specific: dict[str, list[str]] = {}
+        self._classified: dict[str, Classes] = {}
         self._seen: dict[str, str] = {}
         self._columns = [column for column in columns if column]
         for value in values:
@@ -55,7 +56,15 @@ class Positives:
                 self._general.append(value)
 
     def classify(self, column: str, values: Iterable[object], label: Classes | None = None) -> Classes:
-        """Sort a column's values. A decision or a model that uses the `label`'s values follows it."""
+        """Sort a column's values. A decision or a model that uses the `label`'s values follows it.
+
+        The first answer for a column stands, so that a part of the rows is read as the whole was.
+        """
+        if column not in self._classified:
+            self._classified[column] = self._classify(column, values, label)
+        return self._classified[column]
+
+    def _classify(self, column: str, values: Iterable[object], label: Classes | None) -> Classes:
         specific = self._specific.get(column, [])
         wanted = {spelling.key(value) for value in specific or self._general}
         spellings = sorted({spelling.tidy(value) for value in values}, reverse=True)

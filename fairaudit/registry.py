@@ -7,9 +7,10 @@ from typing import Any
 
 import pluggy
 
-from fairaudit import hookspecs
+from fairaudit import hookspecs, spelling
+from fairaudit.config import Config
 from fairaudit.datasets import Dataset
-from fairaudit.errors import InputError, one_line
+from fairaudit.errors import InputError, did_you_mean, one_line
 from fairaudit.metrics.base import Metric
 from fairaudit.mitigation.base import Mitigator
 from fairaudit.schema import Failure, PluginInfo
@@ -28,6 +29,27 @@ class Registry:
         self.failures: list[Failure] = []
         for source in [*_entry_points(), *extra]:
             self._add(source)
+
+    def choose_mitigators(self, names: Iterable[str]) -> list[Mitigator]:
+        chosen = set()
+        for name in names:
+            if (found := spelling.find(name, [*self.mitigators, "all"])) is None:
+                raise InputError(f"there is no mitigator '{name}'. {did_you_mean(name, self.mitigators)}{self.excuse}")
+            chosen.add(found)
+        return [each for each in self.mitigators.values() if chosen & {each.name, "all"}]
+
+    def validate_options(self, config: Config) -> None:
+        plugins: list[Metric | Mitigator] = [*self.metrics.values(), *self.mitigators.values()]
+        sections = {each.options.section: each.options for each in plugins if each.options}
+        for section in config.options:
+            if section not in sections:
+                raise InputError(f"no plugin takes [options.{section}]. {did_you_mean(section, sections)}{self.excuse}")
+            config.options_for(sections[section])
+
+    @property
+    def excuse(self) -> str:
+        """For a message about a missing name, which a broken plugin may explain."""
+        return "".join(f" The plugin {each.name} {each.error}." for each in self.failures)
 
     def _add(self, source: object) -> None:
         info = _describe(source)

@@ -9,7 +9,7 @@ from enum import IntEnum
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -30,10 +30,13 @@ class ExitCode(IntEnum):
 
 @dataclass(eq=False, repr=False)
 class AuditResult:
-    """`report` is everything in report.json."""
+    """`report` is everything in report.json, and `models` has each mitigator's chosen model."""
 
     report: Report
     config: Config = field(default_factory=Config)
+    models: dict[str, Any] = field(default_factory=dict)
+    #: Further files to save, by their path in the folder.
+    files: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> AuditResult:
@@ -85,7 +88,7 @@ class AuditResult:
         from fairaudit.report.files import save_report
 
         formats = self.config.format if format is None else validate(Config, {"format": format}).format
-        return save_report(self.report, Path(folder or self.config.out).expanduser(), formats)
+        return save_report(self.report, Path(folder or self.config.out).expanduser(), formats, self.files)
 
     def __repr__(self) -> str:
         return f"<AuditResult {self.verdict}: {self.report.headline}>"

@@ -84,8 +84,10 @@ class Roles:
         named = [*(each.column for each in self.sensitive), *self.strata]
         return named + [name for name in (self.label, self.decision, self.score, self.count) if name]
 
-    def records(self, table: Table, unknown: Sequence[str], inputs: Sequence[str] = ()) -> Table:
-        """The table cut down to the columns with a role, each named for its role."""
+    def records(
+        self, table: Table, unknown: Sequence[str], features: Sequence[str] = (), carried: Sequence[str] = ()
+    ) -> Table:
+        """The columns with a role, each named for it. `features` follow, typed for a model, and `carried`, as is."""
         columns = {f"group {i}": each.expression(table, unknown) for i, each in enumerate(self.sensitive)}
         columns |= {f"stratum {i}": nw.col(name) for i, name in enumerate(self.strata)}
         if self.label:
@@ -96,7 +98,14 @@ class Roles:
             columns["score"] = table.number(self.score)
         if self.count:
             columns["count"] = table.number(self.count)
-        return table.select(columns | {INPUT + name: values for name, values in typed(table, inputs).items()})
+        inputs = {name: nw.col(name) for name in carried}
+        if features or carried:
+            inputs |= {
+                each.column: table.number(each.column, unknown) if each.cuts else nw.col(each.column)
+                for each in self.sensitive
+            }
+        inputs |= typed(table, features) | ({self.score: columns["score"]} if self.score in inputs else {})
+        return table.select(columns | {INPUT + name: values for name, values in inputs.items()})
 
 
 def wanted_columns(config: Config) -> list[str]:

@@ -13,15 +13,12 @@ from fairaudit.config import Config, load_config
 from fairaudit.datasets import Dataset
 from fairaudit.errors import InputError, did_you_mean, one_line
 from fairaudit.evidence import gather
-from fairaudit.models.reference import REFERENCE_MODELS
-from fairaudit.positives import MODEL, Positives
+from fairaudit.preparation import prepare
 from fairaudit.profiles import load_profile
 from fairaudit.registry import Registry
 from fairaudit.result import AuditResult
-from fairaudit.roles import Roles, wanted_columns
-from fairaudit.system import System
+from fairaudit.roles import wanted_columns
 from fairaudit.tables.opening import open_table
-from fairaudit.tables.table import Table
 
 Progress = Callable[[str], None]
 
@@ -46,17 +43,24 @@ def run(config: Config, registry: Registry, folder: Path = Path(), progress: Pro
     guards.refuse_conflicts(config)
     profile = load_profile(config.profile)
     validate_checks(profile, registry)
+    registry.validate_options(config)
+    mitigators = registry.choose_mitigators(config.mitigate)
 
     progress("Reading the data")
     table = open_table(_load(dataset) if dataset else config.data, wanted_columns(config), config.sheet)
-    system = _system(table, config, dataset, registry, folder, progress)
+    system = prepare(table, config, dataset, mitigators, registry, folder, progress)
     progress("Counting")
     evidence = gather(system)
     system.positives.refuse_unused()
     guards.refuse_misleading(evidence)
     progress("Measuring")
     found = assess(evidence, profile, registry)
-    return AuditResult(compose(system, evidence, found, profile, dataset, registry), config)
+    result = AuditResult(compose(system, evidence, found, profile, dataset, registry), config)
+    if mitigators:
+        from fairaudit.mitigation.study import compare
+
+        compare(mitigators, system, evidence, found, profile, registry, progress).add_to(result)
+    return result
 
 
 def _dataset(data: Any, registry: Registry) -> Dataset | None:
@@ -69,8 +73,8 @@ def _dataset(data: Any, registry: Registry) -> Dataset | None:
         return registry.datasets[found]
     path = Path(name)
     if not path.suffix and not path.is_dir():
-        broken = "".join(f" The plugin {each.name} {each.error}." for each in registry.failures)
-        raise InputError(f"'{name}' is neither a file nor a dataset. {did_you_mean(name, registry.datasets)}{broken}")
+        hint = did_you_mean(name, registry.datasets) + registry.excuse
+        raise InputError(f"'{name}' is neither a file nor a dataset. {hint}")
     hint = did_you_mean(path.name, [each.name for each in path.parent.glob("*.*")])
     raise InputError(f"there is no file {name}. {hint if hint.startswith('Did') else 'Check the path.'}")
 
@@ -82,34 +86,3 @@ def _load(dataset: Dataset) -> Any:
         raise
     except Exception as error:
         raise InputError(f"the dataset '{dataset.name}' could not be loaded ({one_line(error)}).") from error
-
-
-def _system(
-    table: Table, config: Config, dataset: Dataset | None, registry: Registry, folder: Path, progress: Progress
-) -> System:
-    reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
-    model = None
-    if config.model is not None and not reference:
-        from fairaudit.models.loading import resolve_model
-
-        model = resolve_model(config.model, config.allow_pickle, config.trust, registry, folder)
-    roles = Roles.resolve(table, config, model.task if model else REFERENCE_MODELS.get(reference or ""))
-    features = list(dict.fromkeys(table.column(name, "--features") for name in config.features))
-    offered = dataset.defaults.get("features") if dataset else None
-    free = [name for name in offered or table.named_columns if name not in roles.columns]
-    if model:
-        model.choose_features(table.columns, features, [name for name in table.columns if name != roles.label])
-        features = model.features
-    elif reference or (offered and config.mitigate):
-        features = features or free
-    if roles.label in features:
-        raise InputError(f"'{roles.label}' is both the label and a feature, so the model would be shown the answer.")
-    inputs = list(dict.fromkeys([*features, *(each.column for each in roles.sensitive)])) if features else []
-    positives = Positives(config.positive, [roles.label, roles.decision, MODEL if model else None])
-    system = System(roles.records(table, config.unknown, inputs), roles, config, positives, features)
-    if model or reference:
-        from fairaudit.models.scoring import apply_model, train_reference
-
-        progress("Scoring the rows" if model else f"Training the {reference} model")
-        apply_model(system, model) if model else train_reference(system, str(reference))
-    return system

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 AuditVerdict = Literal["pass", "fail", "inconclusive", "not-assessed"]
+GroupUse = Literal["never", "training", "decision"]
 Unit = Literal["share", "points", "ratio", "number"]
 
 #: JSON has no NaN or infinity, so an undefined or unbounded value is null.
@@ -73,6 +74,22 @@ class Chart(Record):
     """A dashed line to compare the series with."""
 
 
+class Column(Record):
+    title: str
+    unit: Unit | Literal["text", "people"] = "text"
+
+
+class Table(Record):
+    """Figures that are not one value for each group. The report shows it where it would a chart."""
+
+    metric: str = ""
+    attribute: str | None = None
+    title: str
+    note: str | None = None
+    columns: list[Column]
+    rows: list[list[str | Number]]
+
+
 class MetricInfo(Record):
     name: str
     title: str
@@ -82,6 +99,8 @@ class MetricInfo(Record):
     """For a comparison, its value when two groups are alike."""
     rate: str | None = None
     """For a comparison, the metric whose values it compares."""
+    ranks_models: bool = False
+    """Whether the comparison of mitigators shows it."""
 
 
 class GroupInfo(Record):
@@ -232,6 +251,85 @@ class PluginInfo(Record):
         return f"{self.name} ({self.package})" if self.package else self.name
 
 
+class Interval(Record):
+    value: Number
+    low: Number
+    high: Number
+
+
+class Setting(Record):
+    """A mitigator at one strength. Quality is accuracy or RMSE. The intervals are on the held-out people."""
+
+    strength: float | None
+    chosen: bool
+    validation_quality: Number
+    validation_gap: Number
+    quality: Interval
+    gap: Interval
+
+
+class Change(Record):
+    """A group's favorable decisions before mitigation, and the people who gain and lose one by it."""
+
+    group: str
+    people: People
+    before: People
+    gained: People
+    lost: People
+
+
+class Alternative(Record):
+    name: str
+    title: str
+    meaning: str
+    uses_group: GroupUse | None = None
+    retrained: str | None = None
+    """The estimator that it fitted, if it retrains one."""
+    strength_name: str = "strength"
+    settings: list[Setting]
+    narrowing: Interval | None = None
+    """The unmitigated gap less the chosen setting's."""
+    p_value: Number = None
+    p_holm: Number = None
+    confirmed: bool = False
+    changes: list[Change] = []
+    levels_down: bool = False
+    verdict: AuditVerdict
+    """Of the profile's checks, on the held-out people."""
+    failing: list[str]
+    ruled_out: str | None = None
+    file: str | None = None
+    not_saved: str | None = None
+    charts: list[Chart] = []
+    tables: list[Table] = []
+
+    @property
+    def chosen(self) -> Setting:
+        return next(each for each in self.settings if each.chosen)
+
+
+class Mitigation(Record):
+    """The search for a less discriminatory alternative."""
+
+    attribute: str
+    constraint: str
+    tolerance: float
+    max_loss: float | None
+    quality: Literal["accuracy", "rmse"]
+    training: People = 0
+    validation: People = 0
+    held_out: People = 0
+    too_small: list[str] = []
+    """The groups with under 30 held-out people, which are left out of the gap."""
+    maybe_seen: bool = False
+    """Whether the audited model is the user's, and so may have been trained on the held-out people."""
+    unmitigated: Alternative | None = None
+    alternatives: list[Alternative] = []
+    not_applicable: list[NotAssessed] = []
+    recommended: str | None = None
+    conclusion: str = ""
+
+
 class Report(Record):
     """The result of an audit."""
 
@@ -255,5 +353,7 @@ class Report(Record):
     metrics: list[MetricInfo]
     measurements: list[Measurement]
     charts: list[Chart]
+    tables: list[Table]
+    mitigation: Mitigation | None = None
     settings: dict[str, Any]
     plugins: list[PluginInfo]

@@ -11,6 +11,7 @@ from fairaudit.preprocessing import row_hashes
 from fairaudit.roles import INPUT
 from fairaudit.rows import code_batch, inputs_of
 from fairaudit.stats.estimate import Array
+from fairaudit.system import System
 from fairaudit.tables.table import Table
 from fairaudit.tally import Tally
 
@@ -57,11 +58,12 @@ class Split:
     folds: Array
 
 
-def split(records: Table, tally: Tally, decided: Array, seed: int) -> Split:
+def split(system: System, tally: Tally, decided: Array) -> Split:
     """Stratified by groups and label, and the same whatever the order of the rows.
 
     `decided` marks the tally's cells that take part, if they have a label.
     """
+    records = system.records
     total = tally.people[decided & (tally.label >= 0)].sum()
     if not LEAST_PEOPLE <= total <= MAX_PEOPLE:
         raise InputError(
@@ -74,12 +76,15 @@ def split(records: Table, tally: Tally, decided: Array, seed: int) -> Split:
     usable = ~np.isnan(coded["label"])
     if "decision" in frame or "score" in frame:
         usable &= coded["decision"] >= 0 if "decision" in frame else ~np.isnan(coded["score"])
-    content = frame[sorted(name for name in frame.columns if name.startswith(INPUT) or name in ("decision", "score"))]
-    order = np.lexsort([row_hashes(content), coded["label"], *coded["groups"].T])
+    content = sorted(INPUT + name for name in system.features) + [
+        name for name in ("decision", "score") if name in frame
+    ]
+    identity = [INPUT + name for name in system.identity]
+    order = np.lexsort([row_hashes(frame[identity]), row_hashes(frame[content]), coded["label"], *coded["groups"].T])
     rows = np.repeat(order, np.where(usable, np.nan_to_num(coded["count"]), 0).astype(int)[order])
     people = People(frame, coded["label"], coded["groups"], np.arange(len(frame))).take(rows)
 
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(system.config.seed)
     bands = people.y if tally.label_classes else np.digitize(people.y, np.quantile(people.y, [0.25, 0.5, 0.75]))
     order = np.lexsort([random.permutation(len(people)), *people.groups.T, bands])
     held_out = np.diff(np.floor(np.arange(len(people) + 1) * HELD_OUT + random.random())) > 0

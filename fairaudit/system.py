@@ -25,6 +25,8 @@ class System:
     config: Config
     positives: Positives
     features: list[str] = field(default_factory=list)
+    #: What tells one person from another, for a mitigator's random draw: the --id column, or the whole row.
+    identity: list[str] = field(default_factory=list)
     model: Model | None = None
     #: For a reference model: its split, and the tally of all the rows, of which `records` is the held-out part.
     split: Split | None = None

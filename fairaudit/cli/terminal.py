@@ -68,6 +68,10 @@ def summarise(report: Report) -> None:
         say(finding.sentence, f"  {position}. ")
     if len(findings) > MOST_FINDINGS:
         say(f"The report has {len(findings) - MOST_FINDINGS} more.", "     ")
+    if report.mitigation:
+        say()
+        name = report.mitigation.recommended
+        say(f"{f'Recommended alternative ({name})' if name else 'Alternative'}: {report.mitigation.conclusion}")
     if notes := [*report.cautions, *View(report).unassessed]:
         say()
     for note in notes:
@@ -77,7 +81,11 @@ def summarise(report: Report) -> None:
 def list_files(paths: Sequence[Path]) -> None:
     if not paths:
         return
-    click.echo("\n" + "\n".join(f"Wrote {path}" for path in paths))
+    models = [path for path in paths if path.suffix == ".skops"]
+    lines = [f"Wrote {path}" for path in paths if len(models) < 3 or path not in models]
+    click.echo(
+        "\n".join(["", *lines, *([f"Wrote {len(models)} models in {models[0].parent}"] if len(models) > 2 else [])])
+    )
 
 
 def list_plugins(registry: Registry) -> None:

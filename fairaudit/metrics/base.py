@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 
+from fairaudit.config import Options
 from fairaudit.evidence import Evidence, Need
 from fairaudit.groups import Attribute, Group
-from fairaudit.schema import Chart, Measurement, MetricInfo, Unit
+from fairaudit.schema import Chart, Measurement, MetricInfo, Table, Unit
 from fairaudit.stats import Estimate
 
 
@@ -19,9 +20,14 @@ class Metric(ABC):
     meaning: str
     needs: Set[Need] = frozenset()
     unit: Unit = "number"
+    #: Whether the comparison of mitigators has a column for it: its value for everyone, or over an attribute.
+    ranks_models: bool = False
+    #: False for a metric that is about the data, or too slow to repeat for every mitigator.
+    on_alternatives: bool = True
+    options: type[Options] | None = None
 
     @abstractmethod
-    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart]:
+    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart | Table]:
         """Raise `NotApplicable` for an audit that this metric does not suit."""
 
     def measurement(self, subject: Group | Attribute, estimate: Estimate, **more: object) -> Measurement:
@@ -43,7 +49,9 @@ class Metric(ABC):
         )
 
     def describe(self) -> MetricInfo:
-        return MetricInfo(name=self.name, title=self.title, meaning=self.meaning, unit=self.unit)
+        return MetricInfo(
+            name=self.name, title=self.title, meaning=self.meaning, unit=self.unit, ranks_models=self.ranks_models
+        )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -52,7 +60,7 @@ class Statistic(Metric):
 
     compute: Callable[[Group], Estimate]
 
-    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart]:
+    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart | Table]:
         return [self.measurement(group, self.compute(group)) for group in evidence.groups]
 
 
@@ -62,5 +70,5 @@ class Summary(Metric):
 
     compute: Callable[[Attribute], Estimate]
 
-    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart]:
+    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart | Table]:
         return [self.measurement(attribute, self.compute(attribute)) for attribute in evidence.attributes]

@@ -61,7 +61,7 @@ def train_reference(system: System, name: str) -> None:
         raise InputError("a reference model's high scores are its positive ones. Leave out --score-direction.")
     estimator = reference_model(name, roles.task, config.seed)
     whole = count(system.records, roles, None, system.positives, config.unknown)
-    parts = split(system.records, whole, whole.counted, config.seed)
+    parts = split(system, whole, whole.counted)
     if np.ptp(parts.training.y) == 0:
         raise InputError(f"every training row has the same '{roles.label}', so there is nothing to learn.")
     estimator.fit(parts.training.inputs[system.features], parts.training.y)
@@ -79,11 +79,11 @@ def train_reference(system: System, name: str) -> None:
 
 
 def decide(system: System, model: Model, inputs: Any) -> dict[str, Array]:
-    """With a threshold, the model's score decides and its own decisions are not used."""
-    if system.config.threshold is None:
+    """With a threshold or a budget, the model's score decides and its own decisions are not used."""
+    if system.config.threshold is None and system.config.budget is None:
         return model.predict(inputs)
     if (scores := model.scores(inputs)) is None:
-        raise InputError(f"{model.name} gives decisions but no scores. Leave out --threshold.")
+        raise InputError(f"{model.name} gives decisions but no scores. Leave out --threshold and --budget.")
     return {"score": scores}
 
 

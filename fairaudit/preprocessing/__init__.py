@@ -1,17 +1,31 @@
 """What estimators share: reading their inputs, resolving groups and encoding features."""
 
 from fairaudit.preprocessing.encoder import Encoder
-from fairaudit.preprocessing.inputs import aligned, as_frame, binary_target, group_names, is_numeric, row_hashes
-from fairaudit.preprocessing.wrapping import fit_weighted, positive_scores
+from fairaudit.preprocessing.groups import (
+    check_constraint,
+    group_codes,
+    group_names,
+    sensitive_columns,
+    training_groups,
+)
+from fairaudit.preprocessing.inputs import TakesFrames, aligned, as_frame, binary_target, is_numeric, row_hashes
+from fairaudit.preprocessing.wrapping import finite_scores, fit_scorer, fit_weighted, positive_scores
 
 __all__ = [
     "Encoder",
+    "TakesFrames",
     "aligned",
     "as_frame",
     "binary_target",
+    "check_constraint",
+    "finite_scores",
+    "fit_scorer",
     "fit_weighted",
+    "group_codes",
     "group_names",
     "is_numeric",
     "positive_scores",
     "row_hashes",
+    "sensitive_columns",
+    "training_groups",
 ]

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from fairaudit import spelling
 from fairaudit.errors import InputError
-from fairaudit.preprocessing.inputs import aligned, as_frame, is_numeric
+from fairaudit.preprocessing.inputs import TakesFrames, aligned, as_frame, is_numeric
 from fairaudit.stats.estimate import Array
 
 MAX_CATEGORIES = 100
@@ -16,7 +16,7 @@ MAX_CATEGORIES = 100
 LEAST_ROWS = 10
 
 
-class Encoder(TransformerMixin, BaseEstimator):
+class Encoder(TakesFrames, TransformerMixin, BaseEstimator):
     """Encode numeric, text and missing values with nothing for the user to prepare.
 
     With ``style="one-hot"``, for linear models, numbers are standardised, a missing one is the mean, and each
@@ -26,11 +26,6 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def __init__(self, style: Literal["one-hot", "ordered"] = "one-hot") -> None:
         self.style = style
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
         frame = as_frame(self, X, fitting=True)

@@ -14,6 +14,17 @@ from fairaudit.errors import InputError, did_you_mean
 from fairaudit.stats.estimate import Array
 
 
+class TakesFrames:
+    """Tells scikit-learn that an estimator takes text and missing values and, if it classifies, two classes."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_class = False
+        return tags
+
+
 def as_frame(estimator: Any, X: Any, *, fitting: bool = False, columns: Sequence[Any] | None = None) -> pd.DataFrame:
     """`X` as a pandas frame. An array's columns are numbered from 0.
 
@@ -70,24 +81,6 @@ def binary_target(y: Any, X: pd.DataFrame) -> tuple[Array, Array]:
     return classes, codes
 
 
-def group_names(sensitive: Any) -> Array:
-    """Each row's group as text: 'Asian & Female' for several columns, and '' where any is missing.
-
-    1, 1.0 and '1' are one group.
-    """
-    frame = pd.DataFrame(
-        sensitive if isinstance(sensitive, pd.Series | pd.DataFrame) else np.asarray(sensitive, object)
-    )
-    combined, names = np.zeros(len(frame), dtype=np.int64), [""]
-    for position in range(frame.shape[1]):
-        codes, distinct = pd.factorize(frame.iloc[:, position])
-        parts = ["", *map(spelling.tidy, distinct.tolist())]
-        combined, pairs = pd.factorize(combined * len(parts) + codes + 1)
-        joined = [(names[pair // len(parts)], parts[pair % len(parts)]) for pair in pairs.tolist()]
-        names = [part if not position else f"{name} & {part}" if name and part else "" for name, part in joined]
-    return np.array(names, dtype=object)[combined]
-
-
 def is_numeric(column: pd.Series) -> bool:
     """Numbers and booleans are. Text and pandas categories are not."""
     return bool(pd.api.types.is_numeric_dtype(column.dtype))
@@ -106,15 +99,21 @@ def row_hashes(frame: pd.DataFrame) -> Array:
     for position in range(frame.shape[1]):
         column = frame.iloc[:, position]
         if is_numeric(column):
-            # Parsers disagree about a decimal's last bit.
-            values = column.to_numpy(dtype=float, na_value=np.nan)
-            fraction, exponent = np.frexp(values)
-            rounded = np.where(values == np.floor(values), values, np.ldexp(np.round(fraction, 10), exponent)) + 0.0
-            cells = np.where(np.isnan(values), np.uint64(0), pd.util.hash_array(rounded))
+            cells = _number_hashes(column.to_numpy(dtype=float, na_value=np.nan))
         else:
             codes, distinct = pd.factorize(column)
             keys = np.array([*map(spelling.key, distinct.tolist()), ""], dtype=object)
-            empty = [key in spelling.NO_VALUE or key == "none" for key in keys]
-            cells = np.where(empty, np.uint64(0), pd.util.hash_array(keys, categorize=False))[codes]
+            numbers = pd.to_numeric(pd.Series(keys).replace({"true": "1", "false": "0"}), errors="coerce").to_numpy(
+                float
+            )
+            is_text = np.isnan(numbers) & ~np.isin(keys, [*spelling.NO_VALUE, "none"])
+            cells = np.where(is_text, pd.util.hash_array(keys, categorize=False), _number_hashes(numbers))[codes]
         hashes = pd.util.hash_array(hashes * np.uint64(31) + cells)
     return hashes
+
+
+def _number_hashes(values: Array) -> Array:
+    # Parsers disagree about a decimal's last bit.
+    fraction, exponent = np.frexp(values)
+    rounded = np.where(values == np.floor(values), values, np.ldexp(np.round(fraction, 10), exponent)) + 0.0
+    return np.where(np.isnan(values), np.uint64(0), pd.util.hash_array(rounded))

@@ -3,10 +3,15 @@
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
+import pandas as pd
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from fairaudit.errors import NotApplicable
+from fairaudit.errors import InputError, NotApplicable
+from fairaudit.preprocessing.encoder import Encoder
+from fairaudit.preprocessing.inputs import aligned
 from fairaudit.stats.estimate import Array
 
 
@@ -34,3 +39,28 @@ def positive_scores(estimator: Any, X: Any) -> Array:
     if hasattr(estimator, "decision_function"):
         return np.asarray(estimator.decision_function(X), dtype=float).ravel()
     raise NotApplicable(f"{type(estimator).__name__} gives decisions but no scores.")
+
+
+def finite_scores(estimator: Any, X: Any) -> Array:
+    """As `positive_scores`, for a rule that would read a missing score as a rejection."""
+    scores = positive_scores(estimator, X)
+    if missing := int(np.sum(~np.isfinite(scores))):
+        raise InputError(f"{missing:,} of the rows have no score. Leave them out, or give them one.")
+    return scores
+
+
+def fit_scorer(
+    estimator: Any, X: pd.DataFrame, columns: list[Any], y: Array, scores: Any
+) -> tuple[Any, list[Any], Array]:
+    """For a post-processor: its fitted estimator, the columns that this takes, and the scores to learn from.
+
+    The default is logistic regression on `columns`. A frozen estimator stays as it is, and takes its own columns.
+    """
+    fitted = make_pipeline(Encoder(), LogisticRegression()) if estimator is None else clone(estimator)
+    inputs = list(getattr(fitted, "feature_names_in_", columns))
+    if not inputs:
+        raise InputError(f"X has {X.shape[1]} feature(s), and none is left to score people with.")
+    fitted.fit(X[inputs], y)
+    if scores is None:
+        return fitted, inputs, finite_scores(fitted, X[inputs])
+    return fitted, inputs, np.asarray(aligned(scores, X), dtype=float)

@@ -32,6 +32,8 @@ class Profile(Strict):
     name: str
     title: str
     description: str = ""
+    #: Keeps a mitigator that needs a person's group to decide from being recommended.
+    bars_group_at_decision: bool = False
     checks: list[Check] = Field(default_factory=list)
 
 

@@ -14,7 +14,12 @@ class Axis:
 
     @classmethod
     def covering(
-        cls, values: Iterable[float | None], unit: Unit, bounds: Iterable[float | None] = (), steps: int = 4
+        cls,
+        values: Iterable[float | None],
+        unit: Unit,
+        bounds: Iterable[float | None] = (),
+        steps: int = 4,
+        from_zero: bool = True,
     ) -> "Axis":
         """Round ticks around all `values`, and around `bounds` as far as those do not squash the values."""
         shown = [value for value in values if value is not None] or [0.0]
@@ -25,7 +30,7 @@ class Axis:
             max(min([low, *ends]), low - (reach or math.inf)),
             min(max([high, *ends]), high + (reach or math.inf)),
         )
-        if unit == "share":
+        if unit == "share" and from_zero:
             low = min(low, 0)
         if high - low <= 1e-12 * abs(high):
             high = low + (abs(low) / 10 or 1)

@@ -8,7 +8,7 @@ from fairaudit.errors import InputError, PdfUnavailable
 from fairaudit.schema import Report
 
 
-def save_report(report: Report, folder: Path, formats: Collection[str]) -> list[Path]:
+def save_report(report: Report, folder: Path, formats: Collection[str], others: Mapping[str, bytes]) -> list[Path]:
     files: dict[str, bytes] = {}
     no_pdf = None
     if "html" in formats or "pdf" in formats:
@@ -24,7 +24,7 @@ def save_report(report: Report, folder: Path, formats: Collection[str]) -> list[
             no_pdf = error
     if "json" in formats:
         files["report.json"] = report.model_dump_json(indent=1).encode()
-    written = write_files(folder, files)
+    written = write_files(folder, files | dict(others))
     if no_pdf:
         # An earlier audit's PDF must not pass for this one's.
         if written and (earlier := folder / "report.pdf").exists():

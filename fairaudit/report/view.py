@@ -16,6 +16,7 @@ from fairaudit.schema import (
     MetricInfo,
     Report,
     Series,
+    Table,
 )
 
 #: A longer table shows its failures and its largest groups. report.json has the rest.
@@ -111,18 +112,44 @@ class View:
             (metric, value) for metric in self.report.metrics if (value := self.value(metric.name, attribute, None))
         ]
 
-    def charts(self, metric: str | None, attribute: str | None) -> list[Chart]:
-        """A metric's charts or, with None, those of the metrics that have no table to stand beside."""
-        tabled = (
-            {each.metric for each in self.report.measurements if each.attribute == attribute and each.group}
-            if metric is None
-            else set()
-        )
-        return [
-            chart
-            for chart in self.report.charts
-            if chart.attribute == attribute and (chart.metric == metric if metric else chart.metric not in tabled)
-        ]
+    def exhibits(self, metric: str | None, attribute: str | None) -> list[Chart | Table]:
+        """A metric's tables and charts or, with None, those of the metrics that have no block to stand beside."""
+        found: list[Chart | Table] = [*self.report.tables, *self.report.charts]
+        found = [each for each in found if each.attribute == attribute]
+        if metric or attribute is None:
+            return [each for each in found if metric in (None, each.metric)]
+        return [each for each in found if not self.block(each.metric, self.attributes[attribute])]
+
+    @property
+    def quality(self) -> MetricInfo:
+        """What the comparison of mitigators trades against the gap."""
+        if self.report.subject.task == "regression":
+            return MetricInfo(name="rmse", title="RMSE", meaning="", unit="number")
+        return MetricInfo(name="accuracy", title="Accuracy", meaning="", unit="share")
+
+    @property
+    def frontier_axes(self) -> tuple[Axis, Axis]:
+        mitigation = self.report.mitigation
+        assert mitigation and mitigation.unmitigated
+        settings = [each for one in [mitigation.unmitigated, *mitigation.alternatives] for each in one.settings]
+        x = Axis.covering([0, mitigation.tolerance, *(each.gap.value for each in settings)], "points", steps=6)
+        ends = [end for each in settings for end in (each.quality.low, each.quality.high)]
+        return x, Axis.covering(ends, self.quality.unit, steps=6, from_zero=False)
+
+    @property
+    def ranking_columns(self) -> list[tuple[MetricInfo, str | None]]:
+        """The further figures by which alternatives are compared: for everyone, or else by each attribute."""
+        mitigation = self.report.mitigation
+        models = [each.name for each in mitigation.alternatives] if mitigation else []
+        columns: list[tuple[MetricInfo, str | None]] = []
+        for metric in self.report.metrics:
+            scopes = [
+                scope
+                for scope in [None, *(each.name for each in self.singles[:2])]
+                if metric.ranks_models and any(self.value(metric.name, scope, None, model) for model in models)
+            ]
+            columns += [(metric, scope) for scope in ([None] if None in scopes else scopes)]
+        return columns[:4]
 
     def lines(self, chart: Chart) -> tuple[list[Series], Axis, Axis]:
         """The series of the largest groups, and the two axes."""
@@ -222,6 +249,7 @@ class View:
             self.attributes[first.attribute] if first else max(self.singles, key=lambda each: len(each.groups) > 1)
         )
         notes = [*report.cautions, *self.unassessed, report.subject.title, report.subject.outcome, report.headline]
+        notes += ["", report.mitigation.conclusion] if report.mitigation else []
         room = PAGE_ONE_LINES + 5 - sum(len(note) // LINE + 1.2 for note in notes)
         for most in range(7, 1, -1):
             block = (

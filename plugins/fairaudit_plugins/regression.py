@@ -53,7 +53,12 @@ def r2(group: Group) -> Estimate:
 
 def _metric(compute: Callable[[Group], Estimate], title: str, meaning: str) -> Metric:
     return Statistic(
-        name=compute.__name__, title=title, meaning=meaning, needs={"regression", "label"}, compute=compute
+        name=compute.__name__,
+        title=title,
+        meaning=meaning,
+        needs={"regression", "label"},
+        compute=compute,
+        ranks_models=compute is r2,
     )
 
 

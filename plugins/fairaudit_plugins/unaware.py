@@ -1,8 +1,27 @@
 """Retraining without the sensitive columns."""
 
-from fairaudit import hookimpl
+from typing import Any
+
+from fairaudit import Mitigator, NotApplicable, Training, hookimpl
+
+
+def _fit(training: Training, strength: float) -> Any:
+    from sklearn.base import clone
+
+    if not training.system_uses_group:
+        raise NotApplicable("The audited system does not take a sensitive column as an input.")
+    return clone(training.estimator).fit(training.X, training.y)
 
 
 @hookimpl
-def fairaudit_mitigators():
-    return []
+def fairaudit_mitigators() -> list[Mitigator]:
+    return [
+        Mitigator(
+            name="unaware",
+            title="Unaware",
+            meaning="Trains the model again without the sensitive columns. Other features may still stand in for them.",
+            fit=_fit,
+            uses_group="never",
+            retrains=True,
+        )
+    ]

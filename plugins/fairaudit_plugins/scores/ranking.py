@@ -125,6 +125,7 @@ METRICS: list[Metric] = [
         name="auc",
         title="AUC",
         meaning="The chance that the score ranks a positive case ahead of a negative one. 0.5 is guessing.",
+        ranks_models=True,
         needs={"classification", "label", "score"},
     ),
     StrongDemographicParity(

@@ -1,0 +1,127 @@
+"""How good and how unequal a set of decisions is, and how two sets differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fairaudit import stats
+from fairaudit.config import Constraint
+from fairaudit.schema import Change
+from fairaudit.stats import Array, Estimate, Moments, Share
+
+DRAWS = 4000
+#: The labels among which each constraint compares the rates of positive decisions.
+AMONG: dict[Constraint, list[list[int]]] = {
+    "demographic-parity": [[0, 1]],
+    "equal-opportunity": [[1]],
+    "equalized-odds": [[1], [0]],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """A model's output for some people. `prediction` is None for a classifier."""
+
+    y: Array
+    groups: Array
+    decision: Array
+    prediction: Array | None
+    constraint: Constraint
+    #: The groups with too few held-out people to count in the gap, which their noise would otherwise decide.
+    too_small: list[str]
+
+    @classmethod
+    def joined(cls, parts: list["Outcomes"]) -> "Outcomes":
+        y, groups, decision = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("y", "groups", "decision")
+        )
+        predictions = [part.prediction for part in parts if part.prediction is not None]
+        prediction = np.concatenate(predictions) if predictions else None
+        return replace(parts[0], y=y, groups=groups, decision=decision, prediction=prediction)
+
+    @cached_property
+    def quality(self) -> Estimate:
+        """Accuracy, or for a regression the RMSE."""
+        n = len(self.y)
+        if self.prediction is None:
+            return Share(int(np.sum(self.decision == self.y)), n).estimate()
+        squares = stats.mean_size(Moments.of((self.prediction - self.y) ** 2, np.ones(n), n, n), 2)
+        return Estimate(squares.value**0.5, squares.low**0.5, squares.high**0.5, n)
+
+    def loss(self, baseline: "Outcomes") -> float:
+        change = self.quality.value - baseline.quality.value
+        return -change if self.prediction is None else change
+
+    @property
+    def beats_a_constant(self) -> bool:
+        """Treating everyone alike closes every gap, and is no alternative."""
+        if self.prediction is None:
+            return bool(self.quality.value > max(self.y.mean(), 1 - self.y.mean()))
+        return bool(self.quality.value < self.y.std())
+
+    @cached_property
+    def gap(self) -> Estimate:
+        names, table = self.table(self, self.too_small)
+        gaps = [
+            stats.gap(
+                {
+                    name: Share(int(cells[labels, 1].sum()), int(cells[labels].sum()))
+                    for name, cells in zip(names, table, strict=True)
+                },
+                stats.ALPHA / len(AMONG[self.constraint]),
+            )
+            for labels in AMONG[self.constraint]
+        ]
+        return next((gap for gap in gaps if not gap.defined), None) or replace(
+            stats.largest(gaps, len(self.y)), note=None
+        )
+
+    def table(self, other: "Outcomes", without: Sequence[str] = ()) -> tuple[list[str], Array]:
+        """The known groups, and their people by group, label, this decision and the other's."""
+        known = ~pd.Series(self.groups).isin(["", *without]).to_numpy()
+        codes, names = pd.factorize(self.groups[known], sort=True)
+        label = self.y[known].astype(int) if self.prediction is None else 0
+        cell = ((codes * 2 + label) * 2 + self.decision[known]) * 2 + other.decision[known]
+        return list(names), np.bincount(cell, minlength=8 * len(names)).reshape(-1, 2, 2, 2)
+
+
+def narrowing(before: Outcomes, after: Outcomes, seed: int) -> tuple[Estimate, float]:
+    """How much smaller the gap became, and the two-sided p-value of that.
+
+    Both models decided on the same people, so the bootstrap redraws each group's people with both decisions.
+    """
+    _, table = before.table(after, before.too_small)
+    if not before.gap.defined or not after.gap.defined:
+        return Estimate.undefined("The gap is undefined."), 1.0
+    random = np.random.default_rng(seed)
+    gaps = []
+    for labels in AMONG[before.constraint]:
+        cells = table[:, labels].sum(axis=1).reshape(-1, 4)
+        cells = cells[cells.sum(axis=1) > 0]
+        # Jeffreys' prior, so that a cell that happens to be empty in a small group is not taken as impossible.
+        draws = random.gamma(cells + 0.25, size=(DRAWS, *cells.shape))
+        draws /= draws.sum(axis=2, keepdims=True)
+        gaps.append([np.ptp(draws[..., 2] + draws[..., 3], axis=1), np.ptp(draws[..., 1] + draws[..., 3], axis=1)])
+    old, new = np.max(gaps, axis=0)
+    low, high = np.quantile(old - new, [stats.ALPHA / 2, 1 - stats.ALPHA / 2])
+    p_value = min(2 * (np.sum(old <= new) + 1) / (DRAWS + 1), 1.0)
+    return Estimate(before.gap.value - after.gap.value, low, high, len(before.y)), float(p_value)
+
+
+def changes(before: Outcomes, after: Outcomes, adverse: bool) -> list[Change]:
+    """Who gains the favorable decision and who loses it."""
+    names, table = before.table(after)
+    moves = table.sum(axis=1)[:, ::-1, ::-1] if adverse else table.sum(axis=1)
+    return [
+        Change(group=name, people=each.sum(), before=each[1].sum(), gained=each[0, 1], lost=each[1, 0])
+        for name, each in zip(names, moves, strict=True)
+    ]
+
+
+def levels_down(moves: list[Change]) -> bool:
+    """Whether some group clearly loses and none clearly gains, by McNemar's test."""
+    z = [(each.gained - each.lost) / max(each.gained + each.lost, 1) ** 0.5 for each in moves]
+    return min(z, default=0) < -1.96 and max(z) < 1.96

@@ -1,0 +1,122 @@
+"""A mitigated model as it is saved: able to decide on rows as they stand in the user's file."""
+
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.metaestimators import available_if
+
+from fairaudit import spelling
+from fairaudit.cutoff import within_budget
+from fairaudit.errors import InputError, did_you_mean
+from fairaudit.preprocessing import is_numeric, positive_scores
+from fairaudit.preprocessing.inputs import each_distinct
+from fairaudit.roles import Sensitive
+from fairaudit.stats import Array
+
+
+class SavedModel(BaseEstimator):
+    """`predict` gives the label's own values: `classes` is the negative one, then the positive one.
+
+    Every parameter but `estimator` is a builtin, and saved models depend on their names and meanings.
+    """
+
+    kind = "mitigated by fairaudit"
+
+    def __init__(
+        self,
+        estimator: Any,
+        columns: list[str],
+        groups: dict[str, dict[str, Any]],
+        classes: list[Any] | None = None,
+        positive_labels: tuple[str, ...] = (),
+        strip: bool = False,
+        threshold: float | None = None,
+        budget: float | None = None,
+        format_version: int = 1,
+    ) -> None:
+        self.estimator = estimator
+        self.columns = columns
+        #: For each column of group names that is made: its source column, cuts, names by spelling, and unknowns.
+        self.groups = groups
+        self.classes = classes
+        self.positive_labels = positive_labels
+        self.strip = strip
+        self.threshold = threshold
+        self.budget = budget
+        self.format_version = format_version
+
+    @property
+    def feature_names_in_(self) -> Array:
+        needed = getattr(self.estimator, "required_columns_", [*self.columns, *self.groups])
+        sources = [self.groups[name]["column"] if name in self.groups else name for name in needed]
+        return np.array(list(dict.fromkeys(sources)), dtype=object)
+
+    @property
+    def classes_(self) -> Array:
+        if self.classes is None:
+            raise AttributeError("a regression has no classes")
+        return np.array(self.classes)
+
+    @property
+    def is_regressor(self) -> bool:
+        return self.classes is None
+
+    @property
+    def decides_by_cohort(self) -> bool:
+        return self.budget is not None
+
+    def prepare(self, rows: Any) -> pd.DataFrame:
+        """Raw rows as the estimator takes them."""
+        frame = rows if isinstance(rows, pd.DataFrame) else nw.from_native(rows, eager_only=True).to_pandas()
+        names = {str(name): name for name in frame.columns}
+        raw = {}
+        for name in self.feature_names_in_:
+            if (found := spelling.find(name, names)) is None:
+                raise InputError(f"the model needs the column '{name}'. {did_you_mean(name, names)}")
+            raw[name] = frame[names[found]]
+        made = {name: self._stripped(raw[name]) for name in self.columns if name in raw}
+        for name, rule in self.groups.items():
+            if rule["column"] in raw:
+                made[name] = pd.Series(each_distinct(raw[rule["column"]], partial(_group, **rule)), frame.index, "str")
+        return pd.DataFrame(made, index=frame.index)
+
+    def _stripped(self, column: pd.Series) -> pd.Series:
+        if not self.strip or is_numeric(column) or not pd.api.types.is_string_dtype(column.dropna()):
+            return column
+        text = column.str.strip()
+        return text.where(text != "")
+
+    def decisions(self, X: pd.DataFrame) -> Array:
+        """0 and 1, or a quantity, for rows that `prepare` made."""
+        if self.classes is not None and self.budget is not None:
+            return within_budget(positive_scores(self.estimator, X), self.budget).astype(int)
+        if self.classes is not None and self.threshold is not None and hasattr(self.estimator, "predict_proba"):
+            return (positive_scores(self.estimator, X) >= self.threshold).astype(int)
+        return np.asarray(self.estimator.predict(X))
+
+    def predict(self, rows: Any) -> Array:
+        decisions = self.decisions(self.prepare(rows))
+        return decisions if self.classes is None else np.asarray(self.classes_[decisions.astype(int)])
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, rows: Any) -> Array:
+        return np.asarray(self.estimator.predict_proba(self.prepare(rows)))
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, rows: Any) -> Array:
+        return np.asarray(self.estimator.decision_function(self.prepare(rows)))
+
+
+def _group(value: object, column: str, cuts: list[float], names: dict[str, str], unknown: list[str]) -> str | None:
+    key = spelling.key(value)
+    if not key or key in unknown or (cuts and key in spelling.NO_VALUE):
+        return None
+    if not cuts:
+        return names.get(key, spelling.tidy(value))
+    if (number := spelling.number(key)) is None:
+        raise InputError(f"column '{column}' should hold numbers, but has '{value}'. Correct or empty the cell.")
+    return Sensitive(column, tuple(cuts)).bands[sum(number >= cut for cut in cuts)]

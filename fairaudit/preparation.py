@@ -1,0 +1,66 @@
+"""From a table and the options to the system under audit, with its model loaded or trained and applied."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from fairaudit import spelling
+from fairaudit.config import Config
+from fairaudit.datasets import Dataset
+from fairaudit.errors import InputError
+from fairaudit.mitigation.base import Mitigator
+from fairaudit.models.reference import REFERENCE_MODELS
+from fairaudit.positives import MODEL, Positives
+from fairaudit.registry import Registry
+from fairaudit.roles import Roles
+from fairaudit.system import System
+from fairaudit.tables.table import Table
+
+
+def prepare(
+    table: Table,
+    config: Config,
+    dataset: Dataset | None,
+    mitigators: list[Mitigator],
+    registry: Registry,
+    folder: Path,
+    progress: Callable[[str], None],
+) -> System:
+    reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
+    model = None
+    if config.model is not None and not reference:
+        from fairaudit.models.loading import resolve_model
+
+        model = resolve_model(config.model, config.allow_pickle, config.trust, registry, folder)
+    roles = Roles.resolve(table, config, model.task if model else REFERENCE_MODELS.get(reference or ""))
+    identifier = config.id and table.column(config.id, "--id")
+
+    features = list(dict.fromkeys(table.column(name, "--features") for name in config.features))
+    offered = dataset.defaults.get("features") if dataset else None
+    if model:
+        model.choose_features(table.columns, features, [name for name in table.columns if name != roles.label])
+        features = model.features
+    elif not features and (reference or (offered and mitigators)):
+        features = [name for name in offered or table.named_columns if name not in (*roles.columns, identifier)]
+    if roles.label in features:
+        raise InputError(f"'{roles.label}' is both the label and a feature, so the model would be shown the answer.")
+
+    identity = []
+    if any(each.whole_rows for each in mitigators):
+        # A person who is decided on later has no label or recorded decision yet.
+        later = (roles.label, roles.decision, roles.count)
+        identity = [identifier] if identifier else [name for name in table.named_columns if name not in later]
+    carried = [*identity, *filter(None, [roles.score, roles.sensitive[0].column])] if mitigators else []
+    positives = Positives(config.positive, [roles.label, roles.decision, MODEL if model else None])
+    records = roles.records(table, config.unknown, features, carried)
+    system = System(records, roles, config, positives, features, identity)
+    if model:
+        from fairaudit.models.scoring import apply_model
+
+        progress("Scoring the rows")
+        apply_model(system, model)
+    elif reference:
+        from fairaudit.models.scoring import train_reference
+
+        progress(f"Training the {reference} model")
+        train_reference(system, reference)
+    return system

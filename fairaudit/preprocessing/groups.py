@@ -1,0 +1,69 @@
+"""Resolving who is in which group, and what a mitigator is to make equal."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from fairaudit import spelling
+from fairaudit.config import Constraint
+from fairaudit.errors import InputError, did_you_mean, listing
+from fairaudit.preprocessing.inputs import aligned
+from fairaudit.stats.estimate import Array
+
+
+def group_names(sensitive: Any) -> Array:
+    """Each row's group as text: 'Asian & Female' for several columns, and '' where any is missing.
+
+    1, 1.0 and '1' are one group.
+    """
+    frame = pd.DataFrame(
+        sensitive if isinstance(sensitive, pd.Series | pd.DataFrame) else np.asarray(sensitive, object)
+    )
+    combined, names = np.zeros(len(frame), dtype=np.int64), [""]
+    for position in range(frame.shape[1]):
+        codes, distinct = pd.factorize(frame.iloc[:, position])
+        parts = ["", *map(spelling.tidy, distinct.tolist())]
+        combined, pairs = pd.factorize(combined * len(parts) + codes + 1)
+        joined = [(names[pair // len(parts)], parts[pair % len(parts)]) for pair in pairs.tolist()]
+        names = [part if not position else f"{name} & {part}" if name and part else "" for name, part in joined]
+    return np.array(names, dtype=object)[combined]
+
+
+def group_codes(names: Array, known: Sequence[str]) -> Array:
+    """Each name's position among the `known` groups, or -1. A group that is new gets a warning."""
+    codes, distinct = pd.factorize(names)
+    positions = [known.index(found) if (found := spelling.find(name, known)) else -1 for name in distinct.tolist()]
+    if unseen := [name for name, position in zip(distinct.tolist(), positions, strict=True) if name and position < 0]:
+        warnings.warn(f"Not seen in training, and so treated as of unknown group: {listing(unseen)}.", stacklevel=3)
+    return np.asarray(np.array(positions, dtype=int)[codes])
+
+
+def training_groups(sensitive_features: Any, X: pd.DataFrame) -> Array:
+    """The names for what was passed to `fit`. scikit-learn's tools may pass nothing, which gets a warning."""
+    if sensitive_features is None:
+        warnings.warn("fit got no sensitive_features, so there are no groups to make equal.", stacklevel=3)
+        return np.full(len(X), "", dtype=object)
+    return group_names(aligned(sensitive_features, X))
+
+
+def sensitive_columns(sensitives: Sequence[str | int] | str, X: pd.DataFrame) -> list[Any]:
+    """The columns of `X` that `sensitives` gives by name or by position."""
+    columns = X.columns.tolist()
+    found = []
+    for each in [sensitives] if isinstance(sensitives, str) else sensitives:
+        if isinstance(each, str) and each not in columns:
+            raise InputError(f"X has no column '{each}'. {did_you_mean(each, map(str, columns))}")
+        if not isinstance(each, str) and not -len(columns) <= each < len(columns):
+            raise InputError(f"X has {len(columns)} feature(s), so it has no column at position {each}.")
+        found.append(each if isinstance(each, str) else columns[each])
+    return found
+
+
+def check_constraint(constraint: str, tolerance: float) -> None:
+    if constraint not in get_args(Constraint):
+        raise InputError(f"there is no constraint '{constraint}'. {did_you_mean(constraint, get_args(Constraint))}")
+    if not tolerance >= 0:
+        raise InputError(f"tolerance must be 0 or more, not {tolerance}.")

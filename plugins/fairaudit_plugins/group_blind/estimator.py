@@ -1,0 +1,141 @@
+"""A classifier that shifts another's scores by what the features say of a person's group."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from fairaudit.preprocessing import (
+    Encoder,
+    TakesFrames,
+    as_frame,
+    binary_target,
+    check_constraint,
+    finite_scores,
+    fit_scorer,
+    group_codes,
+    training_groups,
+)
+from fairaudit.stats import Array
+from fairaudit_plugins.group_blind import duals
+
+#: The labels among which each constraint compares rates. None is everyone.
+BLOCKS: dict[str, list[int | None]] = {"demographic-parity": [None], "equal-opportunity": [1], "equalized-odds": [1, 0]}
+
+
+class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
+    """The most accurate decisions whose gap is within `tolerance`, using the group only in `fit`.
+
+    `estimator` (by default, logistic regression) is cloned and fitted. Wrap a fitted one in scikit-learn's
+    FrozenEstimator. `group_estimator` (by default, boosted trees) predicts the group from encoded features.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        constraint: str = "demographic-parity",
+        tolerance: float = 0.02,
+        group_estimator: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.constraint = constraint
+        self.tolerance = tolerance
+        self.group_estimator = group_estimator
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sensitive_features: Any = None, scores: Any = None) -> Self:
+        """`scores`, if given, stand in for the estimator's on these rows. Pass out-of-sample ones."""
+        return self.solve(self.prepare(X, y, sensitive_features, scores))
+
+    def prepare(self, X: Any, y: Any, sensitive_features: Any = None, scores: Any = None) -> duals.Problem | None:
+        """The slow half of `fit`, which is the same at every tolerance: predicting the label and the group."""
+        check_constraint(self.constraint, self.tolerance)
+        frame = as_frame(self, X, fitting=True)
+        self.classes_, codes = binary_target(y, frame)
+        self.estimator_, self.inputs_, scores = fit_scorer(self.estimator, frame, list(frame.columns), codes, scores)
+        self.takes_logit_ = bool(scores.min() >= 0 and scores.max() <= 1)
+        self.score_centre_, self.score_scale_ = (
+            float(np.mean(self._odds(scores))),
+            float(np.std(self._odds(scores))) or 1.0,
+        )
+        self.calibration_ = LogisticRegression(C=100).fit(self._standard(scores), codes)
+        names = training_groups(sensitive_features, frame)
+        self.groups_ = sorted(set(names) - {""})
+        if len(self.groups_) < 2:
+            return None
+        group = group_codes(names, self.groups_)
+        frame, scores, codes, group = frame[group >= 0], scores[group >= 0], codes[group >= 0], group[group >= 0]
+        self.encoder_ = Encoder("ordered").fit(frame, group)
+        features = self.encoder_.transform(frame)
+        default = HistGradientBoostingClassifier(
+            max_iter=60,
+            max_leaf_nodes=16,
+            learning_rate=0.15,
+            l2_regularization=10,
+            early_stopping=False,
+            random_state=self.random_state,
+        )
+        self.group_estimator_ = clone(default if self.group_estimator is None else self.group_estimator)
+        self.group_estimator_.fit(self._given(features, None if BLOCKS[self.constraint] == [None] else codes), group)
+        members = group[:, None] == np.arange(len(self.groups_))
+        actual = np.hstack([members & (label is None or codes[:, None] == label) for label in BLOCKS[self.constraint]])
+        self.cells_ = np.flatnonzero(actual.any(axis=0))
+        chance = self._chance(scores)
+        # Each estimate is scaled by its own mean, so that deciding alike for everyone gives equal rates.
+        joint = self._joint(features, chance)
+        self.scales_ = np.maximum(joint.mean(axis=0), 1e-12)
+        shares = actual[:, self.cells_].mean(axis=0)
+        return duals.Problem(
+            benefit=2 * chance - 1,
+            estimated=joint / self.scales_,
+            actual=actual[:, self.cells_] / shares,
+            blocks=self.cells_ // len(self.groups_),
+            shares=shares,
+        )
+
+    def solve(self, problem: duals.Problem | None) -> Self:
+        """The quick half of `fit`."""
+        self.duals_ = np.zeros(0) if problem is None else duals.solve(problem, self.tolerance)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        frame = as_frame(self, X)
+        chance = self._chance(finite_scores(self.estimator_, frame[self.inputs_]))
+        shift = (
+            self._joint(self.encoder_.transform(frame), chance) @ (self.duals_ / self.scales_)
+            if len(self.duals_)
+            else 0
+        )
+        return np.asarray(2 * chance - 1 - shift)
+
+    def predict(self, X: Any) -> Array:
+        positive = self.decision_function(X) > 0
+        return np.asarray(self.classes_[positive.astype(int)])
+
+    def _odds(self, scores: Array) -> Array:
+        return logit(np.clip(scores, 1e-4, 1 - 1e-4)) if self.takes_logit_ else scores
+
+    def _standard(self, scores: Array) -> Array:
+        return np.asarray((self._odds(scores)[:, None] - self.score_centre_) / self.score_scale_)
+
+    def _chance(self, scores: Array) -> Array:
+        """The probability of a positive label, whatever the scale of the score."""
+        return np.asarray(self.calibration_.predict_proba(self._standard(scores))[:, 1])
+
+    @staticmethod
+    def _given(features: Array, label: Array | int | None) -> Array:
+        return features if label is None else np.column_stack([features, np.broadcast_to(label, len(features))])
+
+    def _joint(self, features: Array, chance: Array) -> Array:
+        """P(group, label | features) for each cell whose rate is constrained."""
+        joint = [
+            self.group_estimator_.predict_proba(self._given(features, label))
+            * (1 if label is None else (chance if label else 1 - chance)[:, None])
+            for label in BLOCKS[self.constraint]
+        ]
+        return np.asarray(np.hstack(joint)[:, self.cells_])

@@ -1,0 +1,40 @@
+"""Group-blind post-processing as a mitigator."""
+
+import copy
+from typing import Any
+
+from fairaudit import Config, Mitigator, Training, hookimpl
+
+
+def _tolerances(config: Config) -> list[float]:
+    """Looser ones draw the frontier. Tighter ones allow for the gap being wider on new people."""
+    aim = config.tolerance
+    return sorted({aim + 0.1, aim + 0.04, aim, aim / 2, 0}, reverse=True)
+
+
+def _fit(training: Training, tolerance: float) -> Any:
+    from fairaudit_plugins.group_blind.estimator import GroupBlindClassifier
+
+    if "problem" not in training.shared:
+        model = GroupBlindClassifier(training.system, constraint=training.constraint, random_state=training.config.seed)
+        training.shared.update(
+            model=model, problem=model.prepare(training.X, training.y, training.groups, training.scores)
+        )
+    return copy.copy(training.shared["model"]).set_params(tolerance=tolerance).solve(training.shared["problem"])
+
+
+@hookimpl
+def fairaudit_mitigators() -> list[Mitigator]:
+    return [
+        Mitigator(
+            name="group-blind",
+            title="Group-blind adjustment",
+            meaning="Shifts each score by an amount worked out from the other features, so it needs no one's group.",
+            fit=_fit,
+            uses_group="training",
+            needs={"classification", "score", "features"},
+            strengths=_tolerances,
+            strength_name="tolerance",
+            types=["fairaudit_plugins.group_blind.estimator.GroupBlindClassifier"],
+        )
+    ]

@@ -1,0 +1,2 @@
+from .transformers import CorrelationRemover as CorrelationRemover
+from .transformers import QuantileRepair as QuantileRepair

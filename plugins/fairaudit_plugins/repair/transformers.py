@@ -1,0 +1,103 @@
+"""Transformers that are fitted once, and can then repair a single row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from fairaudit.preprocessing import TakesFrames, as_frame, group_codes, group_names, is_numeric, sensitive_columns
+from fairaudit.stats import Array
+
+QUANTILES = np.linspace(0, 1, 501)
+
+
+def is_repairable(column: pd.Series) -> bool:
+    return is_numeric(column) and not pd.api.types.is_bool_dtype(column.dtype)
+
+
+class _Repair(TakesFrames, TransformerMixin, BaseEstimator, ABC):
+    """The output has neither the `sensitives` nor the columns in `drop`, and text columns pass through.
+
+    `strength` runs from 0, which changes nothing, to 1. A person whose group is missing, or was not seen in
+    training, is left as they are.
+    """
+
+    def __init__(self, sensitives: Sequence[str | int] = (0,), strength: float = 1.0, drop: Sequence[str] = ()) -> None:
+        self.sensitives = sensitives
+        self.strength = strength
+        self.drop = drop
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if not 0 <= self.strength <= 1:
+            raise ValueError(f"strength must be between 0 and 1, not {self.strength}.")
+        frame = as_frame(self, X, fitting=True)
+        self.sensitives_ = sensitive_columns(self.sensitives, frame)
+        names = group_names(frame[self.sensitives_])
+        self.groups_ = sorted(set(names) - {""})
+        codes = group_codes(names, self.groups_)
+        self.kept_ = [name for name in frame.columns if name not in (*self.sensitives_, *self.drop)]
+        self.repaired_ = [name for name in self.kept_ if is_repairable(frame[name])]
+        self.tables_ = []
+        for name in self.repaired_:
+            values = frame[name].to_numpy(dtype=float, na_value=np.nan)
+            self.tables_.append(
+                self._learn([values[(codes == code) & ~np.isnan(values)] for code in range(len(self.groups_))])
+            )
+        return self
+
+    def transform(self, X: Any) -> Any:
+        frame = as_frame(self, X)
+        codes = group_codes(group_names(frame[self.sensitives_]), self.groups_)
+        result = frame[self.kept_].copy()
+        for name, table in zip(self.repaired_, self.tables_, strict=True):
+            values = frame[name].to_numpy(dtype=float, na_value=np.nan, copy=True)
+            for code in np.unique(codes[codes >= 0]):
+                own = values[codes == code]
+                repaired = self._repair(own, table, code)
+                values[codes == code] = np.where(np.isnan(repaired), own, own + self.strength * (repaired - own))
+            result[name] = values
+        return result if hasattr(X, "columns") else result.to_numpy()
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        return np.array([name if isinstance(name, str) else f"x{name}" for name in self.kept_], dtype=object)
+
+    @abstractmethod
+    def _learn(self, groups: list[Array]) -> Array:
+        """From each group's values of a feature, a row for each group and a last one for the common target."""
+
+    @abstractmethod
+    def _repair(self, values: Array, table: Array, group: int) -> Array: ...
+
+
+class CorrelationRemover(_Repair):
+    """Subtract from each numeric feature its least-squares fit on the group, so that the two are uncorrelated."""
+
+    def _learn(self, groups: list[Array]) -> Array:
+        everyone = np.concatenate([np.zeros(0), *groups])
+        return np.array([values.mean() if len(values) else np.nan for values in [*groups, everyone]])
+
+    def _repair(self, values: Array, table: Array, group: int) -> Array:
+        return np.asarray(values - table[group] + table[-1])
+
+
+class QuantileRepair(_Repair):
+    """Move each value to the median, over the groups, of the values at its rank within its own group."""
+
+    def _learn(self, groups: list[Array]) -> Array:
+        rows = [np.quantile(values, QUANTILES) if len(values) else np.nan * QUANTILES for values in groups]
+        filled = [row for row in rows if not np.isnan(row[0])]
+        return np.array([*rows, np.median(filled, axis=0) if filled else np.nan * QUANTILES])
+
+    def _repair(self, values: Array, table: Array, group: int) -> Array:
+        own = table[group]
+        # Tied values take the middle of their ranks: the mean of interpolating from below and from above.
+        rank = (np.interp(values, own, QUANTILES) - np.interp(-values, -own[::-1], -QUANTILES[::-1])) / 2
+        return np.asarray(np.interp(rank, QUANTILES, table[-1]))

@@ -1,0 +1,2 @@
+from .estimator import ReweighingClassifier as ReweighingClassifier
+from .estimator import reweigh as reweigh

@@ -1,0 +1,8 @@
+"""A threshold for each group (Hardt, Price and Srebro, 2016; Cruz and Hardt, 2024)."""
+
+import lazy_loader
+
+from fairaudit_plugins.thresholds.mitigator import fairaudit_mitigators as fairaudit_mitigators
+
+# pluggy reads every name that dir() lists, so the estimators, which are slow to import, are not listed.
+__getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,144 @@
+"""The most accurate thresholds whose rates lie within a tolerance of each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import isotonic_regression, linprog
+from scipy.sparse import block_array, block_diag, csr_array
+
+from fairaudit.stats import Array
+
+#: A group with more distinct scores is searched at this many, evenly spaced by rank.
+MOST_THRESHOLDS = 2000
+#: Giving everyone one decision meets any tolerance, so plain thresholds count as meeting it only if they keep
+#: this much of what the best random mix gains over that.
+USEFUL = 0.9
+SLACK = 1e-9
+#: The thresholds of one group, each with the share of its people who get it.
+Rule = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A group's ROC curve in people: at each threshold from the highest down, its true and false positives."""
+
+    thresholds: Array
+    tp: Array
+    fp: Array
+
+    @classmethod
+    def of(cls, scores: Array, y: Array) -> "Curve":
+        order = np.argsort(-scores)
+        ordered = scores[order]
+        ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
+        if len(ends) > MOST_THRESHOLDS:
+            ends = np.unique(ends[np.searchsorted(ends, np.linspace(0, ends[-1], MOST_THRESHOLDS))])
+        tp = np.append(0, np.cumsum(y[order])[ends])
+        return cls(np.concatenate([[np.inf], ordered[ends[:-1]], [-np.inf]]), tp, np.append(0, ends + 1) - tp)
+
+    @property
+    def gain(self) -> Array:
+        """Correct decisions, beyond those of marking nobody positive."""
+        return np.asarray(self.tp - self.fp)
+
+    def rates(self, constraint: str) -> list[Array | None]:
+        """The rates that the constraint compares. None for one that the group has nobody to define."""
+        counts = {"demographic-parity": [self.tp + self.fp], "equal-opportunity": [self.tp]}
+        return [each / each[-1] if each[-1] else None for each in counts.get(constraint, [self.tp, self.fp])]
+
+    def hull(self) -> "Curve":
+        """The corners of the upper convex hull: where the pooled precision of the next people changes."""
+        people = np.diff(self.tp + self.fp)
+        corners = isotonic_regression(np.diff(self.tp) / people, weights=people, increasing=False).blocks
+        return Curve(self.thresholds[corners], self.tp[corners], self.fp[corners])
+
+
+def solve(curves: list[Curve], constraint: str, tolerance: float) -> list[Rule]:
+    plain, plain_gain = best_plain(curves, constraint, tolerance)
+    mixed, mixed_gain = best_mix([curve.hull() for curve in curves], constraint, tolerance)
+    constant = max(0, sum(curve.gain[-1] for curve in curves))
+    return plain if plain_gain - constant >= USEFUL * (mixed_gain - constant) - 1e-6 else mixed
+
+
+def best_mix(hulls: list[Curve], constraint: str, tolerance: float) -> tuple[list[Rule], float]:
+    """A linear program in the weight on each corner, and the floor of each rate's window."""
+    rates = [hull.rates(constraint) for hull in hulls]
+    sizes, count = [len(hull.tp) for hull in hulls], len(rates[0])
+    windows = []
+    for axis in range(count):
+        defined = [index for index, each in enumerate(rates) if each[axis] is not None]
+        rows = [np.zeros(size) if (row := each[axis]) is None else row for each, size in zip(rates, sizes, strict=True)]
+        floors = np.zeros((len(defined), count))
+        floors[:, axis] = -1
+        above = [csr_array(block_diag([np.atleast_2d(row) for row in rows]))[defined], csr_array(floors)]
+        windows += [(above, np.full(len(defined), tolerance)), ([-part for part in above], np.zeros(len(defined)))]
+    totals = [block_diag([np.ones((1, size)) for size in sizes]), csr_array((len(hulls), count))]
+    solution = linprog(
+        -np.concatenate([*(hull.gain for hull in hulls), np.zeros(count)]),
+        A_ub=block_array([row for row, _ in windows]),
+        b_ub=np.concatenate([bound for _, bound in windows]),
+        A_eq=block_array([totals]),
+        b_eq=np.ones(len(hulls)),
+        method="highs-ds",
+    )
+    weights = np.split(solution.x, np.cumsum(sizes))
+    rules = [
+        [
+            (float(hull.thresholds[at]), float(each[at] / each[each > SLACK].sum()))
+            for at in np.flatnonzero(each > SLACK)
+        ]
+        for hull, each in zip(hulls, weights, strict=False)
+    ]
+    return rules, float(-solution.fun)
+
+
+def best_plain(curves: list[Curve], constraint: str, tolerance: float) -> tuple[list[Rule], float]:
+    """Slide a window of the tolerance's width over the rates, and let each group take its best point inside.
+
+    Some group sits on the best window's floor, so for one rate the search is exact. For two, the second
+    rate's floor is tried at nine offsets from that group's.
+    """
+    rates = [curve.rates(constraint) for curve in curves]
+    points = [
+        np.column_stack([np.linspace(0, 1, len(curve.tp)) if axis is None else axis for axis in each])
+        for curve, each in zip(curves, rates, strict=True)
+    ]
+    floors = (
+        np.unique(np.concatenate(points), axis=0)
+        if points[0].shape[1] == 2
+        else np.unique(np.concatenate(points))[:, None]
+    )
+    floors = floors[:: len(floors) // (10 * MOST_THRESHOLDS) + 1]
+    if floors.shape[1] == 2:
+        floors = np.concatenate([floors - [0, offset] for offset in np.linspace(0, tolerance, 9)])
+    floors = np.vstack([floors, np.ones(floors.shape[1])])
+
+    def inside(curve: Curve, axes: list[Array | None], floors: Array) -> tuple[Array, Array]:
+        """Rates only rise along a curve, so the points in a window are one run of them."""
+        start, stop = np.zeros(len(floors), dtype=int), np.full(len(floors), len(curve.tp))
+        for axis, floor in zip(axes, floors.T, strict=True):
+            if axis is not None:
+                start = np.maximum(start, np.searchsorted(axis, floor - SLACK))
+                stop = np.minimum(stop, np.searchsorted(axis, floor + tolerance + SLACK))
+        return start, stop
+
+    total = np.zeros(len(floors))
+    for curve, axes in zip(curves, rates, strict=True):
+        start, stop = inside(curve, axes, floors)
+        floors, total = floors[start < stop], (total + _run_maxima(curve.gain, start, stop))[start < stop]
+    best, rules = floors[[total.argmax()]], []
+    for curve, axes in zip(curves, rates, strict=True):
+        (first,), (last,) = inside(curve, axes, best)
+        rules.append([(float(curve.thresholds[first + curve.gain[first:last].argmax()]), 1.0)])
+    return rules, float(total.max())
+
+
+def _run_maxima(values: Array, start: Array, stop: Array) -> Array:
+    """The maximum of each values[start:stop], as that of two overlapping runs whose length is a power of two."""
+    levels = [values]
+    while 2 ** len(levels) <= len(values):
+        half = 2 ** (len(levels) - 1)
+        levels.append(np.maximum(levels[-1], np.append(levels[-1][half:], np.full(half, values.min()))))
+    level = np.log2(np.maximum(stop - start, 1)).astype(int)
+    table = np.array(levels)
+    return np.asarray(np.maximum(table[level, np.minimum(start, len(values) - 1)], table[level, stop - 2**level]))

@@ -1,0 +1,82 @@
+"""What many tests share: small tables, looking up a measurement, and running the command line."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pooch
+import pytest
+from click.testing import CliRunner
+
+import fairaudit
+from fairaudit.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+
+
+def public_file(name):
+    """A public file that the project does not ship. Tests never download."""
+    path = Path(os.environ.get("FAIRAUDIT_DATA") or pooch.os_cache("fairaudit")) / name
+    if not path.is_file():
+        pytest.skip(f"{name} is not in the folder named by FAIRAUDIT_DATA")
+    return path
+
+
+def adult():
+    return pd.read_csv(ROOT / "plugins/fairaudit_plugins/public_data/adult.csv.gz")
+
+
+def selections(**groups):
+    """selections(a=(12, 20)) has 20 people in group a, of whom 12 are selected."""
+    rows = [(name, chosen, n) for name, (k, total) in groups.items() for chosen, n in [(1, k), (0, total - k)]]
+    return pd.DataFrame(rows, columns=["group", "decision", "n"])
+
+
+def audit_selections(frame, **options):
+    roles = {"sensitive": "group", "decision": "decision", "count": "n", "positive_is": "favorable"}
+    return fairaudit.audit(frame, **roles | options)
+
+
+def applicants(n=2000, seed=0):
+    """People whose skill, and so whose label, score and decision, differ by group."""
+    random = np.random.default_rng(seed)
+    group = random.choice(["a", "b"], n)
+    skill = random.normal(0.5 * np.where(group == "a", 1, -1))
+    score = 1 / (1 + np.exp(-2 * skill))
+    return pd.DataFrame(
+        {
+            "group": group,
+            "age": random.integers(18, 70, n),
+            "skill": skill.round(4),
+            "years worked": random.poisson(np.where(group == "a", 8, 4)),
+            "job": random.choice(["clerk", "driver", "nurse"], n),
+            "label": (random.random(n) < score).astype(int),
+            "score": score.round(4),
+            "decision": (score > 0.5).astype(int),
+        }
+    )
+
+
+def measured(result, metric, group=None, attribute="group", model="audited"):
+    """The one measurement that matches."""
+    report = getattr(result, "report", result)
+    key = (model, metric, attribute, group)
+    (found,) = [each for each in report.measurements if (each.model, each.metric, each.attribute, each.group) == key]
+    return found
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["--debug", *map(str, arguments)], catch_exceptions=False)
+
+
+def run_to_report(*arguments):
+    """Run an audit through the command line, and read its report.json."""
+    outcome = run("run", *arguments, "--format", "json")
+    assert outcome.exit_code == 0, outcome.output
+    return fairaudit.AuditResult.load("fairaudit-report/report.json")
+
+
+def strict_json(path):
+    return json.loads(Path(path).read_text(encoding="utf-8"), parse_constant=lambda name: pytest.fail(name))
