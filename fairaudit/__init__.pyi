@@ -2,6 +2,8 @@ from . import preprocessing as preprocessing
 from . import stats as stats
 from .config import Config as Config
 from .config import Options as Options
+from .counting import count_by_group as count_by_group
+from .cutoff import within_budget as within_budget
 from .datasets import Dataset as Dataset
 from .errors import InputError as InputError
 from .errors import NotApplicable as NotApplicable

@@ -21,7 +21,7 @@ from fairaudit.tally import Tally, count
 if TYPE_CHECKING:
     from fairaudit.models.model import Model
 
-Need = Literal["label", "decision", "score", "model", "features", "strata", "classification", "regression"]
+Need = Literal["label", "decision", "score", "model", "features", "strata", "budget", "classification", "regression"]
 #: What a higher value of a metric goes with. 'score' is whatever a higher score goes with.
 Direction = Literal["favorable", "adverse", "positive", "negative", "score"]
 
@@ -112,6 +112,8 @@ def _lacks(evidence: Evidence) -> dict[Need, str]:
         lacks["regression"] = "The outcome is a class, not a quantity."
     if not roles.strata:
         lacks["strata"] = "No strata were given (--strata)."
+    if evidence.config.budget is None:
+        lacks["budget"] = "No budget was given (--budget)."
     if evidence.audits_label:
         lacks["label"] = "The recorded outcomes were audited, so there are no predictions to compare them with."
         lacks["decision"] = lacks["label"]

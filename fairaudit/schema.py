@@ -99,6 +99,7 @@ class MetricInfo(Record):
     """For a comparison, its value when two groups are alike."""
     rate: str | None = None
     """For a comparison, the metric whose values it compares."""
+    section: str | None = None
     ranks_models: bool = False
     """Whether the comparison of mitigators shows it."""
 

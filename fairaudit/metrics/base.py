@@ -20,6 +20,8 @@ class Metric(ABC):
     meaning: str
     needs: Set[Need] = frozenset()
     unit: Unit = "number"
+    #: The title of a report section of its own, shared with other metrics that give the same one.
+    section: str | None = None
     #: Whether the comparison of mitigators has a column for it: its value for everyone, or over an attribute.
     ranks_models: bool = False
     #: False for a metric that is about the data, or too slow to repeat for every mitigator.
@@ -49,9 +51,8 @@ class Metric(ABC):
         )
 
     def describe(self) -> MetricInfo:
-        return MetricInfo(
-            name=self.name, title=self.title, meaning=self.meaning, unit=self.unit, ranks_models=self.ranks_models
-        )
+        fields = {name: getattr(self, name) for name in ("name", "title", "meaning", "unit", "section", "ranks_models")}
+        return MetricInfo(**fields)
 
 
 @dataclass(kw_only=True, eq=False)

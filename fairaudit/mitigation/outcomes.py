@@ -13,6 +13,8 @@ from fairaudit.schema import Change
 from fairaudit.stats import Array, Estimate, Moments, Share
 
 DRAWS = 4000
+#: Where the user sets no limit on the loss, an alternative must keep this much of the audited system's advantage.
+KEPT_ADVANTAGE = 1 / 3
 #: The labels among which each constraint compares the rates of positive decisions.
 AMONG: dict[Constraint, list[list[int]]] = {
     "demographic-parity": [[0, 1]],
@@ -56,11 +58,16 @@ class Outcomes:
         return -change if self.prediction is None else change
 
     @property
-    def beats_a_constant(self) -> bool:
-        """Treating everyone alike closes every gap, and is no alternative."""
+    def advantage(self) -> float:
+        """How much better the predictions are than the best single answer for everyone."""
         if self.prediction is None:
-            return bool(self.quality.value > max(self.y.mean(), 1 - self.y.mean()))
-        return bool(self.quality.value < self.y.std())
+            return float(self.quality.value - max(self.y.mean(), 1 - self.y.mean()))
+        return float(self.y.std() - self.quality.value)
+
+    def is_useful(self, baseline: "Outcomes", max_loss: float | None) -> bool:
+        """One answer for everyone closes every gap, and is no alternative. Nor is something close to it."""
+        keep = KEPT_ADVANTAGE if max_loss is None else 0
+        return bool(np.ptp(self.decision)) and self.advantage >= min(keep * baseline.advantage, baseline.advantage)
 
     @cached_property
     def gap(self) -> Estimate:

@@ -38,8 +38,8 @@ def _objection(alternative: Alternative, result: Fitted, search: Search, profile
         return "is only a baseline"
     if alternative.uses_group == "decision" and profile.bars_group_at_decision:
         return "uses the group to decide, which the profile bars"
-    if not chosen.held_out.beats_a_constant:
-        return "predicts no better than one answer for everyone"
+    if not chosen.held_out.is_useful(search.held_out, max_loss):
+        return "predicts little better than one answer for everyone"
     if (
         max_loss is not None
         and max(chosen.validation.loss(search.validation), chosen.held_out.loss(search.held_out)) > max_loss

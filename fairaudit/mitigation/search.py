@@ -83,7 +83,8 @@ class Search:
             outcomes = validation(item)
             loss, gap = outcomes.loss(self.validation), np.nan_to_num(outcomes.gap.value, nan=np.inf)
             too_costly = config.max_loss is not None and loss > config.max_loss
-            return not outcomes.beats_a_constant, too_costly, loss if too_costly else max(gap, config.tolerance), loss
+            useless = not outcomes.is_useful(self.validation, config.max_loss)
+            return useless, too_costly, loss if too_costly else max(gap, config.tolerance), loss
 
         return sorted(items, key=merit)
 

@@ -102,20 +102,33 @@ class View:
         bounds = [bound for each in values for bound in (each.low, each.high)]
         return Axis.covering([*(each.value for each in values), *marks], metric.unit, bounds)
 
-    def blocks(self, attribute: AttributeInfo, checked: bool) -> list[Block]:
-        names = self.checks if checked else [name for name in self.metrics if name not in self.checks]
+    @cached_property
+    def sections(self) -> list[str]:
+        """The titles of the sections that metrics ask for."""
+        shown = {each.metric for each in self.report.measurements if each.model == "audited"}
+        shown |= {each.metric for each in self.report.tables} | {each.metric for each in self.report.charts}
+        return list(dict.fromkeys(each.section for each in self.report.metrics if each.section and each.name in shown))
+
+    def blocks(self, attribute: AttributeInfo, checked: bool, section: str | None = None) -> list[Block]:
+        others = [
+            name for name, metric in self.metrics.items() if name not in self.checks and metric.section == section
+        ]
+        names = list(self.checks) if checked else others
         return [block for name in names if (block := self.block(name, attribute))]
 
-    def summaries(self, attribute: str | None) -> list[tuple[MetricInfo, Measurement]]:
+    def summaries(self, attribute: str | None, section: str | None = None) -> list[tuple[MetricInfo, Measurement]]:
         """The figures for a whole attribute or, with None, for everyone."""
-        return [
-            (metric, value) for metric in self.report.metrics if (value := self.value(metric.name, attribute, None))
-        ]
+        metrics = [metric for metric in self.report.metrics if metric.section == section]
+        return [(metric, value) for metric in metrics if (value := self.value(metric.name, attribute, None))]
 
-    def exhibits(self, metric: str | None, attribute: str | None) -> list[Chart | Table]:
+    def exhibits(self, metric: str | None, attribute: str | None, section: str | None = None) -> list[Chart | Table]:
         """A metric's tables and charts or, with None, those of the metrics that have no block to stand beside."""
         found: list[Chart | Table] = [*self.report.tables, *self.report.charts]
-        found = [each for each in found if each.attribute == attribute]
+        found = [
+            each
+            for each in found
+            if each.attribute == attribute and (metric or self.metrics[each.metric].section == section)
+        ]
         if metric or attribute is None:
             return [each for each in found if metric in (None, each.metric)]
         return [each for each in found if not self.block(each.metric, self.attributes[attribute])]

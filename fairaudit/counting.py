@@ -1,0 +1,46 @@
+"""The tally for plain arrays, for plugins that also offer their metrics as functions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairaudit.config import Config
+from fairaudit.errors import InputError
+from fairaudit.evidence import gather
+from fairaudit.groups import Counts
+from fairaudit.positives import Positives
+from fairaudit.preprocessing import aligned, group_names
+from fairaudit.roles import Roles
+from fairaudit.system import System
+from fairaudit.tables.opening import open_table
+
+
+def count_by_group(y_true: Any, y_pred: Any, groups: Any = None) -> tuple[Counts, dict[str, Counts]]:
+    """Everyone's counts, and each known group's by name. Favorable is the positive decision.
+
+    The values are 0 and 1, true and false, or yes and no. `y_true` and `groups` may be None, and `groups` may
+    have several columns. pandas objects are aligned by their index.
+    """
+    given = {
+        name: each for name, each in {"y_pred": y_pred, "y_true": y_true, "groups": groups}.items() if each is not None
+    }
+    index = next((each.index for each in given.values() if isinstance(each, pd.Series | pd.DataFrame)), None)
+    frame = pd.DataFrame(index=range(len(y_pred)) if index is None else index)
+    if not len(frame):
+        raise InputError("y_pred is empty, so there is nothing to count.")
+    for name, values in given.items():
+        # Every pandas object is aligned with the first, even one whose index is 0, 1, 2, ...
+        if isinstance(values, pd.Series | pd.DataFrame) and not values.index.isin(frame.index).all():
+            raise InputError(f"{name} has another index than the other arguments. Give them the same index.")
+        values = aligned(values, frame)
+        frame[name] = group_names(values) if name == "groups" else np.asarray(values).reshape(len(frame))
+    if groups is None:
+        frame["groups"] = ""
+    config = Config(
+        sensitive=["groups"], label="y_true" if "y_true" in given else None, decision="y_pred", positive_is="favorable"
+    )
+    table = open_table(frame)
+    roles = Roles.resolve(table, config, "classification")
+    evidence = gather(System(roles.records(table, []), roles, config, Positives([], [roles.label, roles.decision])))
+    return evidence.everyone.counts, {str(group.name): group.counts for group in evidence.attributes[0].groups}
