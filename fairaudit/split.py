@@ -79,6 +79,7 @@ def split(system: System, tally: Tally, decided: Array) -> Split:
     content = sorted(INPUT + name for name in system.features) + [
         name for name in ("decision", "score") if name in frame
     ]
+    content += [name for name in frame.columns if name.startswith("stratum ")]
     identity = [INPUT + name for name in system.identity]
     order = np.lexsort([row_hashes(frame[identity]), row_hashes(frame[content]), coded["label"], *coded["groups"].T])
     rows = np.repeat(order, np.where(usable, np.nan_to_num(coded["count"]), 0).astype(int)[order])

@@ -71,10 +71,13 @@ def difference(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:
 
 
 def average(first: Share, second: Share) -> Estimate:
+    """MOVER alone covers too little when both rates are near 0 or 1, so it is widened to the pooled exact interval."""
     (low1, high1), (low2, high2) = first.interval(), second.interval()
     p1, p2 = first.rate, second.rate
-    below, above = math.hypot(p1 - low1, p2 - low2), math.hypot(high1 - p1, high2 - p2)
-    return Estimate((p1 + p2) / 2, (p1 + p2 - below) / 2, (p1 + p2 + above) / 2, first.n + second.n)
+    below, above = math.hypot(p1 - low1, p2 - low2) / 2, math.hypot(high1 - p1, high2 - p2) / 2
+    value = (p1 + p2) / 2
+    low, high = Share(value, 1, 4 / (1 / first.effective[1] + 1 / second.effective[1])).interval()
+    return Estimate(value, min(value - below, low), max(value + above, high), first.n + second.n)
 
 
 def ratio(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:

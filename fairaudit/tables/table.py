@@ -15,7 +15,7 @@ from fairaudit.errors import InputError, did_you_mean
 
 BATCH_ROWS = 200_000
 PEEK_ROWS = 2_000
-NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _MADE_UP_NAME = re.compile(r"column \d+|Unnamed: \d+|.* \(\d\)")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")

@@ -1,0 +1,273 @@
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import fairaudit
+from fairaudit.mitigation import study
+from fairaudit.models import scoring
+from fairaudit.split import split
+from support import adult, applicants, measured, run, run_to_report
+
+PEOPLE = applicants(4000)
+FEATURES = ["skill", "years worked", "job"]
+ROLES = {"sensitive": "group", "label": "label", "positive_is": "favorable"}
+REFERENCE = ROLES | {"model": "logistic", "features": FEATURES}
+BUILT_IN = ["reweighing", "correlation-remover", "quantile-repair", "thresholds", "group-blind"]
+
+
+def plugin(fit, **fields):
+    mitigator = fairaudit.Mitigator(
+        **{"name": "mine", "title": "Mine", "meaning": "", "uses_group": "never"} | fields, fit=fit
+    )
+    return SimpleNamespace(fairaudit_mitigators=fairaudit.hookimpl(lambda: [mitigator]))
+
+
+def alternative(result, name):
+    return next(each for each in result.report.mitigation.alternatives if each.name == name)
+
+
+@pytest.fixture(scope="module")
+def compared():
+    return fairaudit.audit(PEOPLE, mitigate=BUILT_IN, **REFERENCE)
+
+
+def test_mitigating_changes_nothing_about_the_audit_itself(compared):
+    plain = fairaudit.audit(PEOPLE, **REFERENCE)
+    assert (compared.verdict, compared.complete) == (plain.verdict, True)
+    assert [each for each in compared.report.measurements if each.model == "audited"] == plain.report.measurements
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_section_agrees_with_the_ordinary_metrics(compared, name):
+    found = alternative(compared, name)
+    assert found.chosen.quality.value == measured(compared, "accuracy", attribute=None, model=name).value
+    assert found.chosen.gap.value == pytest.approx(
+        measured(compared, "demographic_parity_difference", model=name).value
+    )
+    for change in found.changes:
+        before, after = (
+            measured(compared, "selection_rate", change.group, model=each) for each in ("unmitigated", name)
+        )
+        assert (change.people, change.before) == (before.n, before.count)
+        assert change.before + change.gained - change.lost == after.count
+
+
+def test_the_recommendation_is_confirmed_and_a_profile_can_bar_the_group_at_decision_time(compared):
+    mitigation = compared.report.mitigation
+    assert alternative(compared, mitigation.recommended).confirmed
+    assert alternative(compared, mitigation.recommended).uses_group == "decision"
+    Path("strict_law.toml").write_text("bars_group_at_decision = true")
+    barred = fairaudit.audit(PEOPLE, mitigate=BUILT_IN, profile="strict_law.toml", **REFERENCE)
+    assert alternative(barred, barred.report.mitigation.recommended).uses_group == "training"
+    assert "bars" in alternative(barred, "thresholds").ruled_out
+
+
+def test_nothing_is_recommended_past_the_accuracy_that_the_user_will_give_up():
+    result = fairaudit.audit(PEOPLE.assign(label=PEOPLE.decision), mitigate="thresholds", max_loss=0.001, **REFERENCE)
+    assert result.report.mitigation.recommended is None
+    assert result.report.mitigation.conclusion.startswith("None found")
+
+
+def test_one_answer_for_everyone_is_no_alternative():
+    constant = plugin(lambda training, _: DummyClassifier(strategy="constant", constant=0).fit(training.X, training.y))
+    result = fairaudit.audit(PEOPLE, mitigate="mine", plugins=[constant], **REFERENCE)
+    assert result.report.mitigation.recommended is None
+    assert alternative(result, "mine").confirmed
+    assert alternative(result, "mine").levels_down
+    (page,) = result.save(format="html")[:1]
+    assert "a group is made worse off" in page.read_text(encoding="utf-8")
+
+
+def test_a_mitigator_that_does_nothing_is_rarely_confirmed():
+    def another_sample(training, _):
+        return training.estimator.fit(training.X[::2], training.y[::2])
+
+    results = [
+        fairaudit.audit(PEOPLE[:1500], mitigate="mine", plugins=[plugin(another_sample)], seed=seed, **REFERENCE)
+        for seed in range(8)
+    ]
+    assert sum(alternative(each, "mine").confirmed for each in results) <= 1
+
+
+def test_changing_the_held_out_labels_changes_no_fitted_model(compared, monkeypatch):
+    def with_wrong_labels(*arguments):
+        parts = split(*arguments)
+        flipped = 1 - parts.held_out.y
+        records = parts.held_out.records.assign(label=flipped.astype(int))
+        return replace(parts, held_out=replace(parts.held_out, y=flipped, records=records))
+
+    monkeypatch.setattr(study, "split", with_wrong_labels)
+    monkeypatch.setattr(scoring, "split", with_wrong_labels)
+    changed = fairaudit.audit(PEOPLE, mitigate=BUILT_IN, **REFERENCE)
+    assert measured(changed, "accuracy", attribute=None).value == pytest.approx(
+        1 - measured(compared, "accuracy", attribute=None).value
+    )
+    for name in BUILT_IN:
+        assert (changed.models[name].predict(PEOPLE) == compared.models[name].predict(PEOPLE)).all()
+
+
+def test_strengths_are_chosen_on_people_whom_no_model_was_fitted_on():
+    def memorise(training, neighbours):
+        return make_pipeline(fairaudit.preprocessing.Encoder(), KNeighborsClassifier(int(neighbours))).fit(
+            training.X, training.y
+        )
+
+    noise = PEOPLE.assign(label=np.random.default_rng(1).integers(0, 2, len(PEOPLE)))
+    result = fairaudit.audit(
+        noise,
+        mitigate=["mine", "thresholds"],
+        plugins=[plugin(memorise, strengths=(1, 5))],
+        **REFERENCE | {"model": "boosting"},
+    )
+    mitigation = result.report.mitigation
+    assert (
+        max(
+            setting.validation_quality
+            for each in [mitigation.unmitigated, *mitigation.alternatives]
+            for setting in each.settings
+        )
+        < 0.54
+    )
+
+
+def test_the_same_rows_in_another_order_give_the_same_models(compared):
+    shuffled = fairaudit.audit(PEOPLE.sample(frac=1, random_state=1), mitigate=BUILT_IN, **REFERENCE)
+    for name in BUILT_IN:
+        assert (shuffled.models[name].predict(PEOPLE[::-1])[::-1] == compared.models[name].predict(PEOPLE)).all()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_saved_model_decides_on_raw_rows_and_audits_again(name):
+    raw = PEOPLE.assign(
+        label=np.array(["stay", "leave"])[PEOPLE.label],
+        job=" " + PEOPLE.job,
+        group=PEOPLE.group.where(PEOPLE.age > 30, PEOPLE.group.str.upper()),
+    )
+    raw.to_csv("people.csv", index=False)
+    flags = [
+        "--data",
+        "people.csv",
+        "--sensitive",
+        "age:40",
+        "--sensitive",
+        "group",
+        "--label",
+        "label",
+        "--positive",
+        "leave",
+        "--positive-is",
+        "adverse",
+    ]
+    features = [part for feature in FEATURES for part in ("--features", feature)]
+    run_to_report(
+        *flags, *features, "--model", "logistic", "--mitigate", name, "--mitigate-for", "group", "--mitigate-for", "age"
+    )
+    path = f"fairaudit-report/models/{name}.skops"
+    rows = pd.read_csv("people.csv").drop(columns="label")
+    model = fairaudit.load_model(path)
+    decisions = model.predict(rows)
+    assert set(decisions) == {"stay", "leave"}
+    assert [model.predict(rows[index : index + 1])[0] for index in range(5)] == list(decisions[:5])
+    again = run_to_report(*flags, "--model", path)
+    assert measured(again, "adverse_rate", attribute=None).count == (decisions == "leave").sum()
+    assert measured(again, "accuracy", attribute=None).count == (decisions == raw.label).sum()
+    if name in ("reweighing", "group-blind"):
+        assert (model.predict(rows[FEATURES]) == decisions).all()
+
+
+def test_a_random_rule_gives_a_person_the_same_draw_however_the_file_is_read():
+    coarse = PEOPLE.assign(score=(PEOPLE.score * 3).round(), person=[f"P{index:05}" for index in PEOPLE.index])
+    coarse.to_csv("people.csv", index=False)
+    flags = ["--data", "people.csv", "--sensitive", "group", "--label", "label", "--positive-is", "favorable"]
+    for identity in ([], ["--id", "person"]):
+        first = run_to_report(*flags, "--score", "score", "--threshold", 2, "--mitigate", "thresholds", *identity)
+        assert "random mix" in alternative(first, "thresholds").tables[0].note
+        rows = pd.read_csv("people.csv")[["person", "group", "score"] if identity else coarse.columns.drop("label")]
+        decisions = fairaudit.load_model("fairaudit-report/models/thresholds.skops").predict(rows)
+        again = run_to_report(*flags, "--model", "fairaudit-report/models/thresholds.skops")
+        assert measured(again, "accuracy", attribute=None).count == (decisions == coarse.label).sum()
+        assert measured(again, "demographic_parity_difference").value < 0.06
+
+
+@pytest.fixture
+def aware():
+    columns = make_column_transformer((OneHotEncoder(), ["group"]), (StandardScaler(), ["years worked"]))
+    return make_pipeline(columns, LogisticRegression()).fit(PEOPLE[["group", "years worked"]], PEOPLE.label)
+
+
+def test_unaware_retrains_a_clone_that_cannot_see_the_group(aware):
+    result = fairaudit.audit(PEOPLE, model=aware, mitigate=["unaware", "reweighing", "group-blind"], **ROLES)
+    assert alternative(result, "unaware").retrained == "a clone of Pipeline"
+    alone = LogisticRegression().fit(PEOPLE[["years worked"]], PEOPLE.label).predict(PEOPLE[["years worked"]])
+    assert np.mean(result.models["unaware"].predict(PEOPLE[["years worked"]]) == alone) > 0.99
+    assert [alternative(result, name).uses_group for name in ("reweighing", "group-blind")] == ["training", "decision"]
+
+
+def test_with_nothing_to_clone_the_reference_model_is_retrained():
+    result = fairaudit.audit(PEOPLE, decision="decision", features=FEATURES, mitigate="reweighing", **ROLES)
+    assert alternative(result, "reweighing").retrained == "the reference boosting model"
+
+
+@pytest.mark.parametrize(
+    ("options", "name", "reason"),
+    [
+        (REFERENCE, "unaware", "sensitive column"),
+        (ROLES | {"decision": "decision"}, "reweighing", "No features"),
+        (ROLES | {"decision": "decision"}, "thresholds", "no scores"),
+        (ROLES | {"label": "skill", "score": "score"}, "thresholds", "quantity"),
+        (ROLES | {"label": None, "score": "score"}, "thresholds", "No true outcomes"),
+    ],
+)
+def test_a_mitigator_that_cannot_apply_is_listed_with_the_reason(options, name, reason):
+    result = fairaudit.audit(PEOPLE, mitigate=name, **options)
+    assert result.complete
+    assert reason in result.report.mitigation.not_applicable[0].reason
+    assert reason in result.save(format="html")[0].read_text(encoding="utf-8")
+
+
+def test_a_mitigator_that_raises_does_not_stop_the_rest():
+    result = fairaudit.audit(PEOPLE, mitigate=["mine", "reweighing"], plugins=[plugin(lambda *_: 1 / 0)], **REFERENCE)
+    assert (result.exit_code, [each.name for each in result.report.failures], list(result.models)) == (
+        3,
+        ["mine"],
+        ["reweighing"],
+    )
+
+
+def test_a_handful_of_people_do_not_decide_the_gap():
+    people = PEOPLE.assign(group=PEOPLE.group.mask(PEOPLE.index < 6, "rare").mask(PEOPLE.index == 7, None))
+    mitigation = fairaudit.audit(people, mitigate=["thresholds", "group-blind"], **REFERENCE).report.mitigation
+    assert mitigation.too_small == ["rare"]
+    assert all(each.confirmed for each in mitigation.alternatives)
+
+
+def test_the_post_processors_on_adult_over_five_seeds():
+    rows = adult().drop(columns=["fnlwgt", "race"])
+    options = {
+        "sensitive": "sex",
+        "label": "income",
+        "positive": ">50K",
+        "positive_is": "favorable",
+        "model": "boosting",
+    }
+    results = [fairaudit.audit(rows, mitigate=["thresholds", "group-blind"], seed=seed, **options) for seed in range(5)]
+    for name, gap, accuracy in [("thresholds", 0.025, 0.850), ("group-blind", 0.03, 0.845)]:
+        chosen = [alternative(each, name).chosen for each in results]
+        assert np.mean([each.gap.value for each in chosen]) <= gap
+        assert np.mean([each.quality.value for each in chosen]) >= accuracy
+
+
+def test_every_mitigator_on_a_small_dataset_through_the_command_line():
+    outcome = run("run", "--data", "german", "--model", "logistic", "--mitigate", "all", "--format", "html")
+    assert outcome.exit_code == 0, outcome.output
+    assert "Less discriminatory alternatives" in Path("fairaudit-report/report.html").read_text(encoding="utf-8")

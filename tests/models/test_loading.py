@@ -1,0 +1,195 @@
+from pathlib import Path
+
+import joblib
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import skl2onnx
+import skops.io
+import xgboost
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
+
+import fairaudit
+from fairaudit import InputError
+from support import applicants, measured
+
+PEOPLE = applicants(800)
+NUMBERS = ["years worked", "skill", "age"]
+MIXED = PEOPLE[[*NUMBERS, "job"]]
+
+
+def audit(model, frame=PEOPLE, **options):
+    """From a file whose columns are in another order than the model's."""
+    frame[frame.columns[::-1]].to_csv("people.csv", index=False)
+    return fairaudit.audit(
+        "people.csv", model=model, **{"sensitive": "group", "label": "label", "positive_is": "favorable"} | options
+    )
+
+
+def assert_reproduces(result, decisions, scores, label=PEOPLE.label):
+    assert result.report.failures == []
+    for group in "ab":
+        assert measured(result, "selection_rate", group).count == decisions[PEOPLE.group == group].sum()
+    assert measured(result, "auc", attribute=None).value == pytest.approx(roc_auc_score(label, scores), abs=1e-4)
+
+
+def pipeline(last):
+    return make_pipeline(
+        make_column_transformer((OneHotEncoder(sparse_output=False), ["job"]), remainder="passthrough"), last
+    )
+
+
+@pytest.mark.parametrize(
+    "last", [RandomForestClassifier(5), HistGradientBoostingClassifier(max_iter=5), LogisticRegression()]
+)
+def test_ordinary_skops_models_load_without_trust(last):
+    model = pipeline(last).fit(MIXED, PEOPLE.label)
+    skops.io.dump(model, "model.skops")
+    assert_reproduces(audit("model.skops"), model.predict(MIXED), model.predict_proba(MIXED)[:, 1])
+
+
+class Halve(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.feature_names_in_ = np.array(X.columns, dtype=object)
+        return self
+
+    def transform(self, X):
+        return X / 2
+
+
+def test_a_strange_type_in_a_skops_file_needs_trust():
+    skops.io.dump(make_pipeline(Halve(), LogisticRegression()).fit(PEOPLE[NUMBERS], PEOPLE.label), "model.skops")
+    with pytest.raises(InputError, match=f"--trust {__name__}.Halve"):
+        audit("model.skops")
+    assert audit("model.skops", trust=f"{__name__}.Halve").report.subject.model.features == NUMBERS
+
+
+class Touches:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+def test_a_pickle_is_not_opened_without_permission():
+    joblib.dump(Touches(), "model.pkl")
+    with pytest.raises(InputError, match="--allow-pickle"):
+        audit("model.pkl")
+    assert not Path("ran").exists()
+    model = LogisticRegression().fit(PEOPLE[NUMBERS], PEOPLE.label)
+    joblib.dump(model, "model.joblib")
+    X = PEOPLE[NUMBERS]
+    assert_reproduces(audit("model.joblib", allow_pickle=True), model.predict(X), model.decision_function(X))
+
+
+@pytest.mark.parametrize("kind", [LogisticRegression, LinearSVC])
+@pytest.mark.parametrize(("names", "positive"), [(["denied", "approved"], "approved"), ([1, 0], "0")])
+def test_the_positive_class_is_found_from_the_models_own_classes(kind, names, positive):
+    frame = PEOPLE.assign(label=np.array(names)[PEOPLE.label])
+    model = kind().fit(frame[NUMBERS], frame.label)
+    assert str(model.classes_[0]) == positive
+    X = frame[NUMBERS]
+    assert_reproduces(audit(model, frame, positive=positive), model.predict(X) == names[1], -model.decision_function(X))
+
+
+def test_classes_that_are_not_the_labels_values_are_not_guessed_wrongly():
+    frame = PEOPLE.assign(label=np.array(["denied", "approved"])[PEOPLE.label])
+    model = LogisticRegression().fit(frame[NUMBERS], 1 - PEOPLE.label)
+    with pytest.raises(InputError, match="opposite ways"):
+        audit(model, frame, positive="approved")
+    X = frame[NUMBERS]
+    assert_reproduces(
+        audit(model, frame, positive=["approved", "model=0"]), 1 - model.predict(X), -model.decision_function(X)
+    )
+
+
+def test_the_score_of_several_positive_classes_is_their_total_probability():
+    frame = PEOPLE.assign(label=pd.cut(PEOPLE.skill, [-9, -0.5, 0.5, 9], labels=["low", "mid", "top"]).astype(str))
+    model = LogisticRegression(max_iter=500).fit(frame[["years worked"]], frame.label)
+    X = frame[["years worked"]]
+    result = audit(model, frame, positive=["mid", "top"])
+    assert_reproduces(result, model.predict(X) != "low", 1 - model.predict_proba(X)[:, 0], frame.label != "low")
+
+
+def test_a_threshold_replaces_the_models_own():
+    model = LogisticRegression().fit(PEOPLE[NUMBERS], PEOPLE.label)
+    scores = model.predict_proba(PEOPLE[NUMBERS])[:, 1]
+    assert_reproduces(audit(model, threshold=0.8), scores >= 0.8, scores)
+
+
+def test_a_model_without_names_needs_its_features_in_order():
+    X = PEOPLE[NUMBERS].to_numpy()
+    model = LogisticRegression().fit(X, PEOPLE.label)
+    with pytest.raises(InputError, match="takes 3 features but does not name them"):
+        audit(model)
+    assert_reproduces(audit(model, features=NUMBERS), model.predict(X), model.decision_function(X))
+
+
+def test_module_and_attribute_with_a_function_that_returns_rows_in_another_order():
+    Path("scoring_rules.py").write_text("def score(rows):\n    return (rows.skill * 2).sort_values()\n")
+    assert_reproduces(audit("scoring_rules:score", threshold=0), PEOPLE.skill >= 0, PEOPLE.skill)
+
+
+@pytest.mark.parametrize("suffix", ["json", "ubj"])
+def test_xgboost(suffix):
+    X = MIXED.assign(job=pd.Categorical(MIXED.job, ["nurse", "clerk", "driver"]))
+    model = xgboost.XGBClassifier(n_estimators=20, enable_categorical=True).fit(X, PEOPLE.label)
+    model.save_model(f"model.{suffix}")
+    assert_reproduces(audit(f"model.{suffix}"), model.predict(X), model.predict_proba(X)[:, 1])
+
+
+def test_lightgbm():
+    X = MIXED.assign(job=pd.Categorical(MIXED.job, ["nurse", "clerk", "driver"]), age=MIXED.age.astype("category"))
+    model = lightgbm.LGBMClassifier(n_estimators=20, verbose=-1, min_data_per_group=5).fit(X, PEOPLE.label)
+    model.booster_.save_model("model.txt")
+    assert_reproduces(audit("model.txt"), model.predict(X), model.predict_proba(X)[:, 1])
+    assert (fairaudit.load_model("model.txt").predict(PEOPLE) == model.predict(X)).all()
+
+
+@pytest.mark.parametrize("zipmap", [True, False])
+def test_onnx(zipmap):
+    frame = PEOPLE.assign(label=np.array(["denied", "approved"])[PEOPLE.label])
+    X = MIXED.astype(dict.fromkeys(NUMBERS, "float32") | {"job": object}).rename(
+        columns={"years worked": "years_worked"}
+    )
+    model = pipeline(LogisticRegression()).fit(X, frame.label)
+    Path("model.onnx").write_bytes(skl2onnx.to_onnx(model, X[:1], options={"zipmap": zipmap}).SerializeToString())
+    result = audit("model.onnx", frame, positive="approved")
+    assert_reproduces(result, model.predict(X) == "approved", model.predict_proba(X)[:, 0])
+
+
+def test_a_regressor_makes_the_task_regression():
+    model = LinearRegression().fit(PEOPLE[["skill"]], PEOPLE["years worked"])
+    result = audit(model, label="years worked")
+    assert measured(result, "r2", attribute=None).value == pytest.approx(
+        model.score(PEOPLE[["skill"]], PEOPLE["years worked"])
+    )
+
+
+@pytest.mark.parametrize("name", ["model.skops", "model.onnx", "model.json", "model.txt", "model.docx"])
+def test_a_damaged_model_file_gets_a_message(name):
+    Path(name).write_text("not a model")
+    with pytest.raises(InputError, match=name):
+        audit(name)
+
+
+def test_a_missing_feature_and_an_unfitted_model_get_their_remedies():
+    with pytest.raises(InputError, match="Did you mean 'skills'"):
+        audit(LogisticRegression().fit(PEOPLE[NUMBERS], PEOPLE.label), PEOPLE.rename(columns={"skill": "skills"}))
+    with pytest.raises(InputError, match="not fitted"):
+        audit(LogisticRegression())
+
+
+@pytest.mark.parametrize("name", ["logistic", "boosting"])
+def test_a_reference_model_is_audited_only_on_rows_that_it_did_not_see(name):
+    noise = applicants(3000).assign(label=np.random.default_rng(1).integers(0, 2, 3000))
+    result = audit(name, noise)
+    assert (result.report.rows.audited, result.report.subject.model.trained_on) == (900, 2100)
+    assert "group" not in result.report.subject.model.features
+    assert measured(result, "auc", attribute=None).low < 0.5

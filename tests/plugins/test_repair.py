@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn import preprocessing
+from scipy.stats import ks_2samp
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from fairaudit_plugins.repair import CorrelationRemover, QuantileRepair
+from support import applicants
+
+X = applicants(4000)[["group", "skill", "years worked", "job"]]
+
+
+@pytest.mark.filterwarnings("ignore:Not seen in training")
+@parametrize_with_checks([CorrelationRemover(), QuantileRepair()])
+def test_scikit_learns_contract(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("strength", [0.4, 1])
+def test_correlation_removal_agrees_with_fairlearn(strength):
+    numeric = X.drop(columns="job").assign(group=(X.group == "a") * 1.0)
+    theirs = preprocessing.CorrelationRemover(sensitive_feature_ids=["group"], alpha=strength).fit_transform(numeric)
+    ours = CorrelationRemover(["group"], strength).fit_transform(X)
+    assert ours[["skill", "years worked"]].to_numpy() == pytest.approx(theirs)
+    assert ours.job.equals(X.job)
+
+
+def test_quantile_repair_equalises_distributions_and_keeps_each_groups_order():
+    repaired = QuantileRepair(["group"]).fit_transform(X).skill
+    assert ks_2samp(repaired[X.group == "a"], repaired[X.group == "b"]).statistic < 0.01
+    for _, rows in X.sort_values("skill").groupby("group"):
+        assert (np.diff(repaired[rows.index]) >= 0).all()
+
+
+def test_quantile_repair_moves_a_value_to_the_median_group():
+    frame = pd.DataFrame({"group": np.repeat(list("abc"), 3), "x": [0, 1, 2, 10, 11, 12, 50, 60, 70]})
+    assert QuantileRepair(["group"]).fit_transform(frame).x.tolist() == pytest.approx([10, 11, 12] * 3)
+
+
+@pytest.mark.parametrize("kind", [CorrelationRemover, QuantileRepair])
+def test_a_single_row_and_a_new_group(kind):
+    repair = kind(["group"]).fit(X)
+    pd.testing.assert_frame_equal(repair.transform(X[7:8]), repair.transform(X)[7:8])
+    with pytest.warns(UserWarning, match="Not seen in training"):
+        assert repair.transform(X[:3].assign(group="c")).skill.tolist() == X.skill[:3].tolist()
