@@ -8,7 +8,15 @@ from fairaudit.preprocessing.groups import (
     sensitive_columns,
     training_groups,
 )
-from fairaudit.preprocessing.inputs import TakesFrames, aligned, as_frame, binary_target, is_numeric, row_hashes
+from fairaudit.preprocessing.inputs import (
+    TakesFrames,
+    aligned,
+    as_frame,
+    binary_target,
+    is_numeric,
+    row_draws,
+    row_hashes,
+)
 from fairaudit.preprocessing.wrapping import finite_scores, fit_scorer, fit_weighted, positive_scores
 
 __all__ = [
@@ -25,6 +33,7 @@ __all__ = [
     "group_names",
     "is_numeric",
     "positive_scores",
+    "row_draws",
     "row_hashes",
     "sensitive_columns",
     "training_groups",

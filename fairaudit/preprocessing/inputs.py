@@ -112,6 +112,12 @@ def row_hashes(frame: pd.DataFrame) -> Array:
     return hashes
 
 
+def row_draws(frame: pd.DataFrame, seed: int | None) -> Array:
+    """A uniform draw between 0 and 1 for each row, from its values and the seed and never from its position."""
+    hashes = pd.util.hash_array(row_hashes(frame) + np.uint64(seed or 0))
+    return np.asarray(((hashes >> np.uint64(12)) + 0.5) / 2**52)
+
+
 def _number_hashes(values: Array) -> Array:
     # Parsers disagree about a decimal's last bit.
     fraction, exponent = np.frexp(values)

@@ -13,9 +13,11 @@ from scipy.special import expit
 
 from fairaudit.stats import Array
 
-#: The dual's hinge is smoothed at these widths in turn, so that a quasi-Newton method can follow it.
+#: The dual's hinge is smoothed at these widths in turn, so that a quasi-Newton method can follow it. Smoothing
+#: is the same as adding logistic noise of that width to each benefit, which the decisions must then add too:
+#: equalized odds can leave a whole group at a near tie, which only a draw can split.
 WIDTHS = (0.05, 0.01, 0.002)
-CORRECTIONS = 6
+CORRECTIONS = 4
 #: A ridge on each dual, in units of its cell's sampling variance. It keeps the dual bounded, and keeps a handful
 #: of people from bending everyone's decision to fit their noise.
 RIDGE = 5.0
@@ -40,7 +42,7 @@ def solve(problem: Problem, tolerance: float) -> Array:
     for step in range(CORRECTIONS):
         for width in WIDTHS[-1:] if step else WIDTHS:
             duals = _minimise(problem, tolerance, offsets, duals, width)
-        decided = (problem.benefit > problem.estimated @ duals) / len(problem.benefit)
+        decided = expit((problem.benefit - problem.estimated @ duals) / WIDTHS[-1]) / len(problem.benefit)
         rates = decided @ problem.actual
         excess = max(np.ptp(rates[problem.blocks == block]) for block in set(problem.blocks)) - tolerance
         if max(excess, 0) <= best_excess:

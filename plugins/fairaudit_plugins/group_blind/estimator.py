@@ -17,6 +17,7 @@ from fairaudit.preprocessing import (
     finite_scores,
     fit_scorer,
     group_codes,
+    row_draws,
     training_groups,
 )
 from fairaudit.stats import Array
@@ -31,6 +32,7 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
 
     `estimator` (by default, logistic regression) is cloned and fitted. Wrap a fitted one in scikit-learn's
     FrozenEstimator. `group_estimator` (by default, boosted trees) predicts the group from encoded features.
+    Near ties are broken by a draw that depends only on the row's values and `random_state`.
     """
 
     def __init__(
@@ -111,7 +113,8 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
             if len(self.duals_)
             else 0
         )
-        return np.asarray(2 * chance - 1 - shift)
+        noise = duals.WIDTHS[-1] * logit(row_draws(frame, self.random_state))
+        return np.asarray(2 * chance - 1 - shift + noise)
 
     def predict(self, X: Any) -> Array:
         positive = self.decision_function(X) > 0

@@ -29,7 +29,10 @@ def fairaudit_mitigators() -> list[Mitigator]:
         Mitigator(
             name="group-blind",
             title="Group-blind adjustment",
-            meaning="Shifts each score by an amount worked out from the other features, so it needs no one's group.",
+            meaning=(
+                "Shifts each score by an amount worked out from the other features, so it needs no one's group. "
+                "A repeatable draw breaks near ties."
+            ),
             fit=_fit,
             uses_group="training",
             needs={"classification", "score", "features"},

@@ -16,7 +16,7 @@ from fairaudit.preprocessing import (
     fit_scorer,
     group_codes,
     group_names,
-    row_hashes,
+    row_draws,
     sensitive_columns,
 )
 from fairaudit.stats import Array
@@ -78,8 +78,7 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         frame = as_frame(self, X, columns=getattr(self, "required_columns_", None))
         scores = finite_scores(self.estimator_, frame[self.inputs_])
         group = group_codes(group_names(frame[self.sensitives_]), self.groups_)
-        hashes = pd.util.hash_array(row_hashes(frame[self.identity_]) + np.uint64(self.random_state or 0))
-        draws = (hashes >> np.uint64(11)) / 2**53
+        draws = row_draws(frame[self.identity_], self.random_state)
         thresholds = np.empty(len(frame))
         for code in np.unique(group):
             choices, shares = np.array(self.rules_[code]).T
