@@ -20,6 +20,7 @@ from .metrics.comparison import Comparison as Comparison
 from .metrics.comparison import Contrast as Contrast
 from .metrics.rates import Gap as Gap
 from .metrics.rates import Rate as Rate
+from .metrics.rates import RateComparison as RateComparison
 from .metrics.stratified import MantelHaenszel as MantelHaenszel
 from .metrics.stratified import Stratified as Stratified
 from .mitigation.base import Mitigator as Mitigator
@@ -28,6 +29,7 @@ from .models.loading import load_model as load_model
 from .result import AuditResult as AuditResult
 from .rows import Rows as Rows
 from .runner import audit as audit
+from .schema import Caution as Caution
 from .schema import Chart as Chart
 from .schema import Column as Column
 from .schema import Measurement as Measurement

@@ -7,34 +7,41 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fairaudit import subject
+from fairaudit import spelling, subject
 from fairaudit.assessment import Assessment
+from fairaudit.cautions import cautions
 from fairaudit.checks.findings import find
+from fairaudit.checks.limits import applicable
+from fairaudit.checks.strata import strata_tables
 from fairaudit.checks.verdicts import combine
 from fairaudit.config import Config
 from fairaudit.datasets import Dataset
 from fairaudit.evidence import Evidence
 from fairaudit.formats import series
 from fairaudit.groups import Attribute
-from fairaudit.guards import cautions
-from fairaudit.profiles import Profile
+from fairaudit.profiles import find_profile
 from fairaudit.registry import Registry
 from fairaudit.schema import AttributeInfo, CheckInfo, GroupInfo, ProfileInfo, Report
 from fairaudit.system import System
+from fairaudit.tables.opening import sha256
 
 
 def compose(
-    system: System, evidence: Evidence, found: Assessment, profile: Profile, dataset: Dataset | None, registry: Registry
+    system: System,
+    evidence: Evidence,
+    found: Assessment,
+    dataset: Dataset | None,
+    registry: Registry,
+    engagement: dict[str, str],
 ) -> Report:
     words = subject.wording(evidence)
-    singles = [each for each in evidence.attributes if not each.is_intersection]
     attributes = [_attribute(each, evidence, found) for each in evidence.attributes]
     checks = [
         CheckInfo(
             metric=limit.metric.name,
             at_least=limit.at_least,
             at_most=limit.at_most,
-            verdict=combine([each for each in found.rulings if each.trial.limit is limit], singles),
+            verdict=combine([each for each in found.rulings if each.trial.limit is limit], evidence.singles),
         )
         for limit in found.limits
     ]
@@ -48,17 +55,18 @@ def compose(
         subject=subject.describe(system, evidence, dataset, words),
         rows=subject.account(system, evidence, "rows"),
         people=subject.account(system, evidence, "people"),
-        profile=ProfileInfo.model_validate(profile, from_attributes=True),
+        profile=_profile(system, engagement, evidence),
+        engagement=engagement,
         checks=checks,
         findings=find(found.rulings, words),
-        cautions=cautions(evidence, words),
+        cautions=[*cautions(evidence, found.rulings, words), *(each.text for each in found.cautions)],
         not_assessed=found.not_assessed,
         failures=failures,
         attributes=attributes,
         metrics=found.metrics,
         measurements=found.measurements,
         charts=found.charts,
-        tables=found.tables,
+        tables=found.tables + strata_tables(found.rulings),
         settings=_settings(evidence.config, system),
         plugins=registry.plugins,
     )
@@ -67,6 +75,20 @@ def compose(
 @cache
 def _version() -> str:
     return version("fairaudit-framework")
+
+
+def _profile(system: System, engagement: dict[str, str], evidence: Evidence) -> ProfileInfo:
+    profile = system.profile
+    fields = profile.model_dump()
+    fields["sha256"] = sha256(find_profile(system.config.profile))
+    fields["sections"] = [each.model_dump() for each in applicable(profile.sections, evidence)]
+    if summary := profile.public_summary:
+        required = summary.required + ["exclusion_reason"] * any(each.excluded for each in evidence.attributes)
+        words = {word for each in evidence.singles for word in spelling.words(each.name)}
+        fields["public_summary"]["missing"] = [f"engagement.{name}" for name in required if name not in engagement] + [
+            f"a sensitive column named for {' or '.join(names)}" for names in summary.columns if not words & set(names)
+        ]
+    return ProfileInfo.model_validate(fields)
 
 
 def _attribute(attribute: Attribute, evidence: Evidence, found: Assessment) -> AttributeInfo:
@@ -87,12 +109,13 @@ def _attribute(attribute: Attribute, evidence: Evidence, found: Assessment) -> A
                 n=each.counts.people,
                 large=each.large,
                 unknown=each.unknown,
+                excluded=each in attribute.excluded,
             )
-            for each in [*attribute.groups, attribute.unknown]
-            if each
+            for each in attribute.counted
         ],
         reference=attribute.reference.name if attribute.reference else None,
         reference_is_named=attribute.reference_is_named,
+        estimated=attribute.is_estimated,
         verdict=combine(rulings, [attribute]),
         too_small=[str(each.name) for each in attribute.groups if each in unsettled and not each.large],
         merged_spellings=spellings.get(attribute.name, {}),
@@ -123,7 +146,11 @@ def _headline(found: Assessment, checks: list[CheckInfo], attributes: list[Attri
 
 def _settings(config: Config, system: System) -> dict[str, Any]:
     """The options that shape the result. A path is cut to its name, since reports leave the organisation."""
-    settings = config.model_dump(mode="json", exclude={"data", "model", "out", "format"}, exclude_defaults=True)
+    settings = config.model_dump(
+        mode="json",
+        exclude={"data", "model", "out", "format", "engagement", "baseline", "templates"},
+        exclude_defaults=True,
+    )
     names = {"data": config.data, "model": config.model, "profile": config.profile}
     stand_ins = {"data": system.records.name, "model": system.model and system.model.name}
     shown = {

@@ -14,11 +14,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSeriali
 
 from fairaudit.errors import InputError, did_you_mean
 
-Format = Literal["html", "pdf", "json"]
+Format = Literal["html", "pdf", "json", "csv", "junit"]
 Task = Literal["classification", "regression"]
 Polarity = Literal["favorable", "adverse"]
 Constraint = Literal["demographic-parity", "equal-opportunity", "equalized-odds"]
 Strictly = TypeVar("Strictly", bound="Strict")
+_PATHS = ("out", "baseline", "templates")
 PluginOptions = TypeVar("PluginOptions", bound="Options")
 
 
@@ -104,10 +105,31 @@ class Wording(Strict):
     negative_label: str | None = None
 
 
+class Engagement(Strict):
+    """Who audited what for whom. The report prints these as they are given."""
+
+    organisation: Text | None = None
+    system: Text | None = None
+    auditor: Text | None = None
+    audit_date: Text | None = None
+    first_use_date: Text | None = None
+    data_period: Text | None = None
+    data_source: Text | None = None
+    data_explanation: Text | None = None
+    test_data_reason: Text | None = None
+    exclusion_reason: Text | None = None
+    limits_set_on: Text | None = None
+    #: Printed at the top of every page, such as "Privileged and confidential".
+    banner: Text | None = None
+    #: A PNG, JPEG or SVG file.
+    logo: Text | None = None
+
+
 class Config(Strict):
     data: Any = option("FILE|NAME", "A table, or the name of a dataset plugin.")
     sheet: Text | None = option("NAME", "The sheet of a workbook to read.")
     sensitive: Texts = option("COL", "A column of groups to compare. age:25,40 bands a number.", [])
+    group_probability: Texts = option("[GROUP=]COL", "A column with the probability of being in a group.", [])
     label: Text | None = option("COL", "The true outcome.")
     decision: Text | None = option("COL", "The system's recorded decisions.")
     score: Text | None = option("COL", "The system's scores or numeric predictions.")
@@ -121,10 +143,16 @@ class Config(Strict):
     model: Any = option("SPEC", "A model file, module:attribute, or logistic, linear or boosting to train one.")
     features: Texts = option("COL", "A column that the model takes. Default: the model's own names.", [])
     positive: Texts = option("VALUE", "A positive label or decision. COL=VALUE applies to one column.", [])
+    negative: Texts = option("VALUE", "A negative label or decision. With it, every value must be named.", [])
     positive_is: Polarity | None = option(None, "Whether a positive outcome helps or harms the person. Required.")
     task: Task | None = option(None, "Default: inferred from the model and the label.")
     reference: Texts = option("COL=VALUE", "The group that others are compared with.", [])
     unknown: Texts = option("VALUE", "A sensitive value that means 'not known'. Empty cells always do.", [])
+    exclude: Texts = option("COL=VALUE", "Leave out the rows with this value, and count them.", [])
+    exclude_below: float | None = option(
+        "SHARE", "Count groups under this share, but do not compare them.", gt=0, lt=0.5
+    )
+    weight: Text | None = option("COL", "Survey weights.")
     count: Text | None = option("COL", "Each row stands for this many people.")
     strata: Texts = option("COL", "Compare like with like, within each value of this column.", [])
     profile: Text = option("NAME|FILE", "The checks and their limits.", "default")
@@ -138,9 +166,16 @@ class Config(Strict):
     trust: Texts = option("TYPE", "A type that a skops model may contain.", [])
     out: Path = option("DIR", "The report's folder.", Path("fairaudit-report"))
     format: Formats = option("LIST", f"Any of {', '.join(get_args(Format))}.", ["html", "pdf", "json"])
-    fail_on: Literal["fail", "inconclusive"] | None = option(None, "Exit with 1 on this verdict or a worse one.")
+    baseline: Path | None = option("REPORT.json", "An earlier audit, to show what changed.")
+    fail_on: Literal["fail", "inconclusive", "worse"] | None = option(
+        None, "Exit with 1 on this verdict, or on a significant worsening since the baseline."
+    )
+    disable: Texts = option("NAME", "A plugin, metric or mitigator to switch off.", [])
+    require: Texts = option("NAME", "A plugin or metric without which the audit is incomplete.", [])
+    templates: Path | None = option("DIR", "Templates that extend or replace the built-in ones.")
     seed: int = option("N", "Seeds the split, the sample and the reference models.", 0, ge=0, lt=2**32)
     wording: Wording = Field(default_factory=Wording)
+    engagement: Engagement = Field(default_factory=Engagement)
     options: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
     def options_for(self, kind: type[PluginOptions]) -> PluginOptions:
@@ -193,12 +228,12 @@ def load_config(file: Path | None, overrides: Mapping[str, Any]) -> Config:
 
 def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths are relative to the file. A bare word that names nothing there is a plugin, model or profile."""
-    for name in ("data", "model", "profile", "out"):
-        value = values.get(name)
-        if not isinstance(value, str):
+    engagement = values.get("engagement")
+    for table, name in [*((values, name) for name in ("data", "model", "profile", *_PATHS)), (engagement, "logo")]:
+        if not isinstance(table, dict) or not isinstance(value := table.get(name), str):
             continue
         path = folder / Path(value).expanduser()
-        is_import = name == "model" and ":" in value
-        if name == "out" or path.is_file() or (not is_import and ("." in value or "/" in value)):
-            values[name] = os.fspath(path)
+        looks_like_path = ("." in value or "/" in value) and not (name == "model" and ":" in value)
+        if name in _PATHS or looks_like_path or (path.exists() if name == "data" else path.is_file()):
+            table[name] = os.fspath(path)
     return values

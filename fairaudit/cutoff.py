@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from fairaudit.config import Budget
-from fairaudit.errors import InputError
+from fairaudit.selection import score_at
 from fairaudit.stats.estimate import Array
 from fairaudit.tables.table import Table
 
@@ -21,6 +21,8 @@ class Cutoff:
     value: float
     low_is_positive: bool = False
     kind: Literal["threshold", "median", "budget"] = "threshold"
+    #: For a median or a budget, the people whose score is the value itself.
+    tied: float = 0
 
     @property
     def is_median(self) -> bool:
@@ -49,23 +51,20 @@ class Cutoff:
 
 def at_median(records: Table, low_is_positive: bool) -> Cutoff:
     """The median of everyone's score, counting each row for the people that it stands for."""
-    so_far, total, score = nw.col("so far"), nw.col("total"), nw.col("score")
-    middle = _running(records, score).select(
-        lower=nw.when(2 * so_far >= total).then(score).min(), upper=nw.when(2 * so_far > total).then(score).min()
-    )
-    lower, upper = _found(records, middle)
-    return Cutoff((lower + upper) / 2, low_is_positive, "median")
+    middle = score_at(records, nw.col("score"), lambda total: total / 2)
+    is_between = math.isclose(middle.below + middle.tied, middle.total / 2, rel_tol=1e-12)
+    if is_between:
+        return Cutoff((middle.value + middle.next_value) / 2, low_is_positive, "median")
+    return Cutoff(middle.value, low_is_positive, "median", middle.tied)
 
 
 def at_budget(records: Table, low_is_positive: bool, budget: Budget) -> Cutoff:
     """The best score that cannot be served. People who tie at it all go without, whatever their order."""
     sign = 1 if low_is_positive else -1
-    running = _running(records, nw.col("score") * sign)
-    total, last = _found(records, running.select(nw.col("total").max(), nw.col("score").max()))
-    if (places := budget.places(total)) >= total:
-        return Cutoff(sign * last, low_is_positive, "threshold")
-    (first_out,) = _found(records, running.select(nw.when(nw.col("so far") > places).then(nw.col("score")).min()))
-    return Cutoff(sign * first_out, low_is_positive, "budget")
+    first_out = score_at(records, nw.col("score") * sign, lambda total: budget.places(total) + 1)
+    if budget.places(first_out.total) >= first_out.total:
+        return Cutoff(sign * first_out.value, low_is_positive, "threshold")
+    return Cutoff(sign * first_out.value, low_is_positive, "budget", first_out.tied)
 
 
 def within_budget(scores: Array, share: float) -> Array:
@@ -74,19 +73,3 @@ def within_budget(scores: Array, share: float) -> Array:
     if places >= len(scores):
         return np.ones(len(scores), dtype=bool)
     return np.asarray(scores > np.partition(scores, len(scores) - places - 1)[len(scores) - places - 1])
-
-
-def _running(records: Table, score: nw.Expr) -> Any:
-    """For each distinct score, the people at or below it, and the people in all."""
-    people = nw.col("count").sum() if "count" in records.columns else nw.len()
-    frame = records.frame.select("score", *(["count"] if "count" in records.columns else []))
-    by_score = frame.drop_nulls().with_columns(score=score).group_by("score").agg(people=people)
-    people = nw.col("people").cast(nw.Float64)
-    return by_score.with_columns(people.cum_sum().over(order_by="score").alias("so far"), total=people.sum())
-
-
-def _found(records: Table, query: Any) -> tuple[float, ...]:
-    values = records.collect(query).row(0)
-    if any(value is None or value != value for value in values):
-        raise InputError("no row has a score, so there is nothing to compare. Check the column's name.")
-    return tuple(map(float, values))

@@ -33,6 +33,13 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {listing(known.values(), most=20)}." if known else "There is none to choose from."
 
 
+def near_twin(word: str, values: Iterable[str]) -> str | None:
+    """A value so like `word` that `word` is probably its misspelling. Numbers that look alike are not."""
+    known = {value.casefold(): value for value in values}
+    near = get_close_matches(word.casefold(), known, n=1, cutoff=0.8) if any(map(str.isalpha, word)) else []
+    return known[near[0]] if near else None
+
+
 def one_line(error: BaseException) -> str:
     """Another library's error, short enough for a message or a report."""
     text = " ".join(str(error).split())

@@ -36,18 +36,23 @@ class Evidence:
     cutoff: Cutoff | None
     model: Model | None
     features: list[str]
+    #: The columns that tell a person's group: the sensitive ones, and any that they were made from.
+    protected: list[str]
     tally: Tally = field(repr=False)
     #: The needs that this audit cannot meet, each with the reason.
     lacks: dict[Need, str] = field(default_factory=dict)
 
     @property
     def groups(self) -> Iterator[Group]:
-        """Everyone, then each attribute's groups and its people of unknown group."""
+        """Everyone, then each attribute's groups, with those that are counted but not compared."""
         yield self.everyone
         for attribute in self.attributes:
-            yield from attribute.groups
-            if attribute.unknown:
-                yield attribute.unknown
+            yield from attribute.counted
+
+    @property
+    def singles(self) -> list[Attribute]:
+        """The attributes that are not intersections."""
+        return [each for each in self.attributes if not each.is_intersection]
 
     @property
     def rows(self) -> Rows:
@@ -89,15 +94,11 @@ def gather(system: System) -> Evidence:
             cutoff = at_budget(records, low, config.budget)
         else:
             cutoff = at_median(records, low) if config.threshold is None else Cutoff(config.threshold, low)
-    tally = count(records, roles, cutoff, system.positives, config.unknown)
-    everyone, attributes = build_groups(
-        tally,
-        columns=[each.column for each in roles.sensitive],
-        adverse=config.positive_is == "adverse",
-        references=config.reference,
-        rows=cache(lambda: read_rows(records, tally, cutoff, config.seed)),
+    tally = count(system, records, cutoff)
+    everyone, attributes = build_groups(tally, system, cache(lambda: read_rows(records, tally, cutoff, config.seed)))
+    evidence = Evidence(
+        everyone, attributes, config, roles, cutoff, system.model, system.features, system.protected, tally
     )
-    evidence = Evidence(everyone, attributes, config, roles, cutoff, system.model, system.features, tally)
     evidence.lacks = _lacks(evidence)
     return evidence
 

@@ -9,7 +9,13 @@ def number(value: float | None, unit: Unit = "number", *, bare: bool = False, di
     """`bare` leaves out the unit's sign, and `digits` adds decimals."""
     if value is None or math.isnan(value):
         return "undefined"
-    if unit in ("share", "points"):
+    if unit == "yes-no":
+        return "Yes" if value else "No"
+    if unit == "p-value":
+        return "< 0.0001" if value < 0.0001 else f"{value:.4f}"
+    if unit == "people":
+        text = f"{value:z,.1f}".removesuffix(".0")
+    elif unit in ("share", "points"):
         # A rare event must not round to none, nor a near-certain one to all.
         edge = min(abs(value), abs(1 - value))
         digits += min(max(1, -math.floor(math.log10(edge * 100))), 4) if edge and unit == "share" else 1

@@ -1,6 +1,7 @@
 """From the tally to attributes and intersections, each with its reference group."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial
 from itertools import combinations
@@ -10,9 +11,11 @@ import numpy as np
 from fairaudit import spelling
 from fairaudit.categories import UNKNOWN
 from fairaudit.errors import InputError, did_you_mean
-from fairaudit.groups import Attribute, Cells, Counts, Group
+from fairaudit.estimated import ATTRIBUTE, estimated_groups
+from fairaudit.groups import Attribute, Cells, Group, counts_of
 from fairaudit.rows import Rows
 from fairaudit.stats.estimate import Array
+from fairaudit.system import System
 from fairaudit.tally import Tally
 
 LARGE_PEOPLE = 30
@@ -20,55 +23,103 @@ LARGE_SHARE = Fraction(2, 100)
 MAX_INTERSECTION_GROUPS = 10_000
 
 
-def build_groups(
-    tally: Tally, columns: list[str], adverse: bool, references: Sequence[str], rows: Callable[[], Rows]
-) -> tuple[Group, list[Attribute]]:
-    """Everyone, and the attributes: each column, each pair of columns, and all of them together."""
-    keep = tally.audited & (tally.people > 0)
-    cells = Cells(_sums(tally, adverse)[keep], tally.strata[keep], tally.strata_names, tally.centre)
-    codes = np.column_stack(tally.groups)[keep]
+def build_groups(tally: Tally, system: System, rows: Callable[[], Rows]) -> tuple[Group, list[Attribute]]:
+    """Everyone, and the attributes: each column, then each pair of columns and all of them together."""
+    config, columns = system.config, [each.column for each in system.roles.sensitive]
+    adverse = config.positive_is == "adverse"
+    keep = np.flatnonzero(tally.audited & (tally.people > 0))
+    layers = [
+        counts_of(tally, keep, adverse, each[keep], tally.score_sum[keep], tally.score_squares[keep])
+        for each in tally.layers
+    ]
+    sums = np.array(layers).transpose(2, 0, 1)
+    cells = Cells(
+        sums, tally.strata[keep], tally.strata_names, tally.decision_class[keep], tally.decision_names, tally.centre
+    )
+    codes = tally.codes[keep]
+    if len(codes) > MAX_INTERSECTION_GROUPS and len(partition(codes + 1)) > MAX_INTERSECTION_GROUPS:
+        raise InputError(
+            f"the sensitive columns together make more than {MAX_INTERSECTION_GROUPS:,} groups. "
+            "Audit fewer columns at a time, or band the numeric ones: --sensitive age:25,40"
+        )
 
     def group(attribute: str | None, parts: tuple[str, ...], members: Array, load: Callable[[], Rows]) -> Group:
-        counts = Counts(*cells.sums[members].sum(axis=0).tolist())
-        name = " & ".join(parts) or None
-        return Group(attribute, name, counts, parts, cells=cells, members=members, load_rows=load)
+        name, unknown = " & ".join(parts) or None, parts == (UNKNOWN,)
+        return Group(
+            attribute,
+            name,
+            sums[members].sum(axis=0),
+            parts,
+            unknown=unknown,
+            cells=cells,
+            members=members,
+            load_rows=load,
+        )
 
-    everyone = group(None, (), np.arange(len(codes)), rows)
-    least = max(LARGE_PEOPLE, LARGE_SHARE * round(everyone.counts.people))
-    present = [
-        [each.names[code] for code in np.unique(codes[:, i]) if code >= 0] for i, each in enumerate(tally.categories)
-    ]
-    named = _named_references(references, dict(zip(columns, present, strict=True)))
-
-    def attribute(indexes: tuple[int, ...]) -> Attribute:
-        chosen = tuple(columns[index] for index in indexes)
-        name = " & ".join(chosen)
+    def groups_of(indexes: tuple[int, ...]) -> tuple[list[Group], Group | None]:
+        name = " & ".join(columns[index] for index in indexes)
         row_members = cache(lambda: partition(rows().groups[:, indexes]))
 
         def load(key: tuple[int, ...] | None) -> Rows:
             return rows().take(row_members().get(key, np.zeros(0, dtype=int)))
 
-        groups, unknown = [], None
+        found = {}
         for key, members in partition(codes[:, indexes]).items():
-            if key is None:
-                unknown = group(name, (UNKNOWN,), members, partial(load, key))
-                unknown.unknown = True
-                continue
-            parts = tuple(tally.categories[index].names[code] for index, code in zip(indexes, key, strict=True))
-            groups.append(group(name, parts, members, partial(load, key)))
-            groups[-1].large = groups[-1].counts.people >= least
-        wanted = tuple(named.get(column) for column in chosen)
-        reference = next((each for each in groups if each.parts == wanted), None)
-        return Attribute(name, chosen, groups, unknown, reference or _most_favored(groups), reference is not None)
+            parts = (
+                (UNKNOWN,)
+                if key is None
+                else tuple(tally.categories[index].names[code] for index, code in zip(indexes, key, strict=True))
+            )
+            found[key] = group(name, parts, members, partial(load, key))
+        unknown = found.pop(None, None)
+        return list(found.values()), unknown
 
-    every = range(len(columns))
-    subsets = [*combinations(every, 1), *combinations(every, 2), *([tuple(every)] if len(columns) > 2 else [])]
-    if len(np.unique(codes, axis=0)) > MAX_INTERSECTION_GROUPS:
-        raise InputError(
-            f"the sensitive columns together make more than {MAX_INTERSECTION_GROUPS:,} groups. "
-            "Audit fewer columns at a time, or band the numeric ones: --sensitive age:25,40"
+    everyone, every = group(None, (), np.arange(len(codes)), rows), range(len(columns))
+    found = {(columns[index],): groups_of((index,)) for index in every}
+    if tally.chances is not None:
+        found[ATTRIBUTE,] = estimated_groups(tally, list(system.roles.chances), cells, adverse)
+    named = _named_references(
+        config.reference, {name: [str(each.name) for each in groups] for (name,), (groups, _) in found.items()}
+    )
+    for indexes in [*combinations(every, 2), *([tuple(every)] if len(columns) > 2 else [])]:
+        found[tuple(columns[index] for index in indexes)] = groups_of(indexes)  # type: ignore[index]
+    rules = _Rules(
+        round(everyone.counts.people), Fraction(str(config.exclude_below or 0)), system.profile.reference, named
+    )
+    return everyone, [rules.attribute(names, *groups) for names, groups in found.items()]
+
+
+@dataclass(frozen=True)
+class _Rules:
+    people: int
+    exclude_below: Fraction
+    reference: str
+    named: dict[str, str]
+
+    def attribute(self, columns: tuple[str, ...], every: list[Group], unknown: Group | None) -> Attribute:
+        least, name = max(LARGE_PEOPLE, LARGE_SHARE * self.people), " & ".join(columns)
+        excluded = [each for each in every if each.counts.people < self.exclude_below * self.people]
+        groups = [each for each in every if each not in excluded] if excluded else every
+        for each in groups:
+            each.large = each.counts.people >= least
+        wanted = tuple(self.named.get(column) for column in columns)
+        chosen = next((each for each in groups if each.parts == wanted), None)
+        if chosen is None and self.reference == "named" and len(columns) == 1 and len(groups) > 1:
+            example = max(groups, key=lambda each: each.counts.people).name
+            raise InputError(
+                f"this profile compares with a fixed group. Name one, for example: --reference '{name}={example}'"
+            )
+        candidates = groups if self.reference == "highest" else [each for each in groups if each.large] or groups
+        reference = chosen or max(candidates, key=_favor, default=None)
+        return Attribute(
+            name, columns, groups, unknown, reference, chosen is not None, excluded, columns == (ATTRIBUTE,)
         )
-    return everyone, [attribute(indexes) for indexes in subsets]
+
+
+def _favor(group: Group) -> tuple[float, float]:
+    """How often a group gets the favorable decision. A tie goes to the bigger group."""
+    share = group.share(lambda counts: counts.favorable, lambda counts: counts.people)
+    return share.rate if share.total else -1, group.counts.people
 
 
 def partition(codes: Array) -> dict[tuple[int, ...] | None, Array]:
@@ -84,33 +135,6 @@ def partition(codes: Array) -> dict[tuple[int, ...] | None, Array]:
     return {None if combined[run[0]] < 0 else tuple(codes[run[0]].tolist()): run for run in runs}
 
 
-def _sums(tally: Tally, adverse: bool) -> Array:
-    positive, has_classes = tally.decision == 1, tally.label_classes is not None
-    favorable = positive != adverse
-    yes, no = (tally.label == 1) & has_classes, (tally.label == 0) & has_classes
-    counts = Counts(
-        people=tally.people,
-        favorable=tally.people * favorable,
-        unfavorable=tally.people * ~favorable,
-        tp=tally.people * (yes & positive),
-        fp=tally.people * (no & positive),
-        fn=tally.people * (yes & ~positive),
-        tn=tally.people * (no & ~positive),
-        scored=tally.people * tally.scored,
-        score_sum=tally.score_sum,
-        score_squares=tally.score_squares,
-    )
-    return np.column_stack(counts)
-
-
-def _most_favored(groups: list[Group]) -> Group | None:
-    """The large group that most often gets the favorable decision. A tie goes to the bigger one."""
-    candidates = [group for group in groups if group.large] or groups
-    return max(
-        candidates, key=lambda each: (each.counts.favorable / each.counts.people, each.counts.people), default=None
-    )
-
-
 def _named_references(pairs: Sequence[str], groups: dict[str, list[str]]) -> dict[str, str]:
     named: dict[str, str] = {}
     for pair in pairs:
@@ -120,9 +144,8 @@ def _named_references(pairs: Sequence[str], groups: dict[str, list[str]]) -> dic
         if (column := spelling.find(name, groups)) is None:
             raise InputError(f"in --reference {pair}, '{name}' is not a sensitive column. {did_you_mean(name, groups)}")
         if (group := spelling.find(value, groups[column])) is None:
-            raise InputError(
-                f"nobody audited has {column} '{value}' (--reference). {did_you_mean(value, groups[column])}"
-            )
+            hint = did_you_mean(value, groups[column])
+            raise InputError(f"nobody audited has {column} '{value}' (--reference). {hint}")
         if named.setdefault(column, group) != group:
             raise InputError(f"'{column}' has two references, {named[column]} and {group}. Keep one.")
     return named

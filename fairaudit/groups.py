@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fairaudit.stats import Moments, Share
+from fairaudit.stats import Moments, Share, effective_size
 from fairaudit.stats.estimate import Array
 
 if TYPE_CHECKING:
     from fairaudit.rows import Rows
+    from fairaudit.tally import Tally
 
 
 class Counts(NamedTuple):
@@ -50,13 +51,32 @@ class Counts(NamedTuple):
 Selector = Callable[[Counts], Any]
 
 
+def counts_of(tally: Tally, cells: Array, adverse: bool, people: Array, score_sum: Any, score_squares: Any) -> Counts:
+    """Sort some cells' `people` into the counts, by each cell's label and decision."""
+    positive, label = tally.decision[cells] == 1, tally.label[cells] if tally.label_classes else -1
+    return Counts(
+        people=people,
+        favorable=people * (positive != adverse),
+        unfavorable=people * (positive == adverse),
+        tp=people * ((label == 1) & positive),
+        fp=people * ((label == 0) & positive),
+        fn=people * ((label == 1) & ~positive),
+        tn=people * ((label == 0) & ~positive),
+        scored=people * tally.scored[cells],
+        score_sum=score_sum,
+        score_squares=score_squares,
+    )
+
+
 @dataclass(frozen=True)
 class Cells:
-    """The audited part of the tally: the `Counts` and the stratum of each cell."""
+    """The audited part of the tally: each cell's layers of `Counts`, its stratum, and its decision as recorded."""
 
     sums: Array
     strata: Array
     strata_names: list[str]
+    decisions: Array
+    decision_names: list[str]
     centre: float
 
 
@@ -66,7 +86,8 @@ class Group:
 
     attribute: str | None
     name: str | None
-    counts: Counts
+    #: The counts of people and, under weights, those of the weights and of the squared weights.
+    layers: Array
     parts: tuple[str, ...] = ()
     large: bool = False
     unknown: bool = False
@@ -74,36 +95,58 @@ class Group:
     members: Array = field(kw_only=True, repr=False)
     load_rows: Callable[[], Rows] = field(kw_only=True, repr=False)
 
+    def __post_init__(self) -> None:
+        self._layers = [Counts(*layer) for layer in (self.layers.tolist() if self.layers.ndim == 2 else self.layers)]
+
+    @property
+    def counts(self) -> Counts:
+        """People, unweighted. For a rate, use `share`, which applies any weights."""
+        return self._layers[0]
+
     def share(self, of: Selector, among: Selector) -> Share:
-        return Share(of(self.counts), among(self.counts))
+        if len(self._layers) == 1:
+            return Share(of(self.counts), among(self.counts))
+        _, weights, squares = self._layers
+        size = effective_size(of(weights), among(weights), of(squares), among(squares))
+        return Share(of(weights), among(weights), size, among(self.counts))
 
     @property
     def scores(self) -> Moments:
         """The mean and variance of the group's scores, exact however many rows there are."""
-        n, total, squares = self.counts.scored, self.counts.score_sum, self.counts.score_squares
-        if not n:
-            return Moments(0, np.nan, np.nan, 0)
-        spread = squares - total**2 / n
-        variance = (spread if spread > 1e-9 * squares else 0.0) / (n - 1) if n > 1 else np.nan
-        # An engine adds floats in no fixed order. Rounding keeps that out of the measurements.
-        return Moments(n, float(f"{self.cells.centre + total / n:.13g}"), float(f"{variance:.10g}"), n)
+        weights, squares = self._layers[1:] or (self.counts, self.counts)
+        return Moments.from_sums(
+            self.counts.scored,
+            weights.scored,
+            squares.scored,
+            weights.score_sum,
+            weights.score_squares,
+            self.cells.centre,
+        )
 
     @cached_property
     def rows(self) -> Rows:
         """The group's own rows, for what the counts cannot tell."""
         return self.load_rows()
 
+    @property
+    def decisions(self) -> dict[str, float]:
+        """The people (or their weights) who got each recorded decision, by its name."""
+        names, people = self.cells.decision_names, self.cells.sums[self.members, min(len(self._layers) - 1, 1), 0]
+        return dict(
+            zip(names, np.bincount(self.cells.decisions[self.members], people, len(names)).tolist(), strict=False)
+        )
+
     @cached_property
     def strata(self) -> tuple[Array, Array]:
-        """The strata in which the group has people, and its counts there: a row for each stratum."""
+        """The strata in which the group has people, and its layers with a last axis for those strata."""
         strata, position = np.unique(self.cells.strata[self.members], return_inverse=True)
-        sums = np.zeros((len(strata), len(Counts._fields)))
-        np.add.at(sums, position, self.cells.sums[self.members])
-        return strata, sums
+        sums = self.cells.sums[self.members]
+        columns = [np.bincount(position, column, len(strata)) for column in sums.reshape(len(sums), -1).T]
+        return strata, np.reshape(columns, (*sums.shape[1:], -1))
 
-    def with_counts(self, sums: Array) -> Group:
-        """The group within one stratum."""
-        return replace(self, counts=Counts(*sums.tolist()))
+    def within(self, strata: Array | int) -> Group:
+        """The group in one of its strata, or in several with an array for each count. Positions are in `strata`."""
+        return replace(self, layers=self.strata[1][..., strata])
 
 
 @dataclass(eq=False)
@@ -116,6 +159,10 @@ class Attribute:
     unknown: Group | None
     reference: Group | None
     reference_is_named: bool
+    #: Groups that are counted but, at the user's wish, too small to compare.
+    excluded: list[Group] = field(default_factory=list)
+    #: Whether its groups are known only as probabilities.
+    is_estimated: bool = False
 
     @property
     def is_intersection(self) -> bool:
@@ -124,6 +171,11 @@ class Attribute:
     @property
     def people(self) -> float:
         return float(sum(group.counts.people for group in self.groups))
+
+    @property
+    def counted(self) -> list[Group]:
+        """Its groups, with those that are not compared."""
+        return [*self.groups, *self.excluded, *([self.unknown] if self.unknown else [])]
 
     def rivals(self, group: Group) -> list[Group]:
         """Whom a check compares `group` with: the reference first, then the other large groups.

@@ -1,27 +1,24 @@
-"""Audits that would mislead: some are refused, and the rest carry a caution."""
+"""Audits that would mislead, and so are refused."""
 
 import math
 import shlex
-from difflib import get_close_matches
 
 import numpy as np
 from scipy.special import stdtr
 
 from fairaudit import spelling, stats
 from fairaudit.config import Config, flag
-from fairaudit.errors import InputError, listing
+from fairaudit.errors import InputError, listing, near_twin
 from fairaudit.evidence import Evidence
-from fairaudit.formats import series
 from fairaudit.positives import MODEL
+from fairaudit.profiles import Profile
 
 CLEAR_ASSOCIATION = 0.001
-_NO_ANSWER = ("unknown", "declined", "prefer not", "not disclosed", "undisclosed", "not specified", "not stated")
-_TOTALS = {"total", "totals", "grand total", "subtotal"}
 
 
-def refuse_conflicts(config: Config) -> None:
+def refuse_conflicts(config: Config, profile: Profile) -> None:
     """What is wrong with the options, whatever the data."""
-    if not config.sensitive:
+    if not config.sensitive and not config.group_probability:
         raise InputError("name at least one column of groups to compare, for example: --sensitive sex")
     if config.positive_is is None:
         raise InputError(
@@ -33,6 +30,13 @@ def refuse_conflicts(config: Config) -> None:
         raise InputError("there is nothing to audit. Give --decision, --score, --model or --label.")
     if has_model and (config.decision or config.score):
         raise InputError("give a model or its recorded output, not both. Leave out --model, or --decision and --score.")
+    for first, second in [("weight", "budget"), ("group_probability", "strata"), ("group_probability", "weight")]:
+        if getattr(config, first) and getattr(config, second):
+            raise InputError(f"{flag(first)} and {flag(second)} cannot be used together. Leave one out.")
+    if config.fail_on == "worse" and not config.baseline:
+        raise InputError("--fail-on worse compares with an earlier audit. Give its report.json with --baseline.")
+    if (config.exclude_below or 0) > profile.most_excluded:
+        raise InputError(f"the profile '{profile.name}' allows --exclude-below of at most {profile.most_excluded}.")
     rules = [flag(name) for name in ("decision", "threshold", "budget") if getattr(config, name) is not None]
     if len(rules) > 1:
         raise InputError(f"{rules[0]} and {rules[1]} each say who gets the positive decision. Leave one out.")
@@ -45,8 +49,8 @@ def refuse_misleading(evidence: Evidence) -> None:
     for name in ("threshold", "budget", "score_direction"):
         if getattr(config, name) is not None and not evidence.everyone.counts.scored:
             raise InputError(f"{flag(name)} applies to scores, and there are none. Give --score.")
-    for attribute in evidence.attributes[: len(evidence.roles.sensitive)]:
-        if total := next((each.name for each in attribute.groups if spelling.key(each.name) in _TOTALS), None):
+    for attribute in evidence.singles:
+        if total := next((each.name for each in attribute.groups if spelling.key(each.name) in spelling.TOTALS), None):
             raise InputError(
                 f"column '{attribute.name}' has the value '{total}', which looks like a row of totals. "
                 "Remove that row, or its people are counted twice."
@@ -58,7 +62,7 @@ def refuse_misleading(evidence: Evidence) -> None:
 def _refuse_nothing_to_compare(evidence: Evidence) -> None:
     if not evidence.everyone.counts.people:
         raise InputError("no row has a value to audit, so there is nothing to compare. Check the columns' names.")
-    singles = evidence.attributes[: len(evidence.roles.sensitive)]
+    singles = evidence.singles
     if all(len(attribute.groups) < 2 for attribute in singles):
         found = "; ".join(
             f"'{each.name}' has {f'only {each.groups[0].name}' if each.groups else 'no known group'}"
@@ -69,12 +73,11 @@ def _refuse_nothing_to_compare(evidence: Evidence) -> None:
 
 def _refuse_misspelt_unknowns(evidence: Evidence) -> None:
     """An --unknown value may be absent from this month's file, but not while a near twin of it is present."""
-    names = {name.casefold(): name for each in evidence.tally.categories for name in each.names}
+    categories = evidence.tally.categories
     for value in evidence.config.unknown:
-        if spelling.key(value) in evidence.tally.unknown_found or spelling.number(value) is not None:
-            continue
-        if near := get_close_matches(spelling.key(value), names, n=1, cutoff=0.8):
-            raise InputError(f"the --unknown value '{value}' never occurs. Did you mean '{names[near[0]]}'?")
+        found = any(spelling.key(value) in each.unknown for each in categories)
+        if not found and (twin := near_twin(value, [name for each in categories for name in each.names])):
+            raise InputError(f"the --unknown value '{value}' never occurs. Did you mean '{twin}'?")
 
 
 def _refuse_opposite_directions(evidence: Evidence) -> None:
@@ -123,35 +126,3 @@ def _falls_as_label_rises(evidence: Evidence) -> bool:
     r = covariance[0, 1] / math.sqrt(covariance[0, 0] * covariance[1, 1])
     t = r * math.sqrt((rows.size - 2) / max(1 - r**2, 1e-12))
     return bool(2 * stdtr(rows.size - 2, t) < CLEAR_ASSOCIATION)
-
-
-def cautions(evidence: Evidence, words: dict[str, str]) -> list[str]:
-    """What a reader of page 1 must know before relying on the verdict."""
-    counts, found = evidence.everyone.counts, []
-    if not counts.favorable or not counts.unfavorable:
-        event = words["favorable" if counts.favorable else "unfavorable"]
-        found.append(
-            f"All {counts.people:,.0f} {words['people']} {event}. Equal rates are then no evidence of anything."
-        )
-    for attribute in evidence.attributes[: len(evidence.roles.sensitive)]:
-        if len(attribute.groups) < 2:
-            found.append(f"There is nothing to compare by {attribute.name}, which has fewer than two known groups.")
-        if attribute.unknown:
-            people = attribute.unknown.counts.people
-            found.append(
-                f"The {attribute.name} of {people:,.0f} of the {words['people']} ({people / counts.people:.1%}) is "
-                "not known. They are counted, but not compared."
-            )
-        if silent := [str(each.name) for each in attribute.groups if spelling.key(each.name).startswith(_NO_ANSWER)]:
-            found.append(
-                f"In {attribute.name}, {series(silent)} was compared as a group. If it means that the answer is "
-                "not known, audit again with --unknown."
-            )
-    if "label" not in evidence.lacks:
-        tally = evidence.tally
-        if unlabeled := tally.people[tally.audited & (tally.label < 0)].sum():
-            found.append(
-                f"The true outcome of {unlabeled:,.0f} of the {words['people']} ({unlabeled / counts.people:.1%}) is "
-                "missing. Errors are measured on the rest, who may not be typical."
-            )
-    return found

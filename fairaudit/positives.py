@@ -4,10 +4,13 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import narwhals as nw
+
 from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean, listing
 from fairaudit.roles import MAX_CLASSES, scores_as_decisions
 from fairaudit.schema import Outcome
+from fairaudit.tables.table import Table
 
 #: Stands in the place of a column in --positive model=VALUE.
 MODEL = "model"
@@ -42,7 +45,15 @@ class Classes:
 class Positives:
     """The --positive values, matched against the values that really occur."""
 
-    def __init__(self, values: Sequence[str], columns: Iterable[str | None]) -> None:
+    def __init__(
+        self,
+        values: Sequence[str],
+        columns: Iterable[str | None],
+        negatives: Sequence[str] = (),
+        table: Table | None = None,
+    ) -> None:
+        self._negatives = {spelling.key(value) for value in negatives}
+        self._table = table
         self._general: list[str] = []
         self._specific: dict[str, list[str]] = {}
         self._classified: dict[str, Classes] = {}
@@ -61,10 +72,10 @@ class Positives:
         The first answer for a column stands, so that a part of the rows is read as the whole was.
         """
         if column not in self._classified:
-            self._classified[column] = self._classify(column, values, label)
+            self._classified[column] = self._classify(column, list(values), label)
         return self._classified[column]
 
-    def _classify(self, column: str, values: Iterable[object], label: Classes | None) -> Classes:
+    def _classify(self, column: str, values: list[object], label: Classes | None) -> Classes:
         specific = self._specific.get(column, [])
         wanted = {spelling.key(value) for value in specific or self._general}
         spellings = sorted({spelling.tidy(value) for value in values}, reverse=True)
@@ -74,12 +85,13 @@ class Positives:
             if (key := name.casefold()) not in spelling.NO_VALUE or (key and key in wanted)
         }
         self._seen |= names
-        yes_or_no = all(spelling.truth(key) is not None for key in names)
+        self._refuse_strays(column, names, wanted, values)
+        yes_or_no = all(spelling.truth(key) is not None or (key in self._negatives and len(names) > 2) for key in names)
         follows = label is not None and names.keys() <= label.names.keys()
 
         def matching(keys: Iterable[str]) -> frozenset[str]:
             """For a yes-or-no column, 'no' also names 0 and false."""
-            answers = {spelling.truth(key) for key in keys} if yes_or_no else set()
+            answers = {spelling.truth(key) for key in keys} - {None} if yes_or_no else set()
             return frozenset(key for key in names if key in keys or spelling.truth(key) in answers)
 
         if specific:
@@ -91,6 +103,8 @@ class Positives:
             classes = Classes(column, names, matching(wanted), stated=True)
         elif column == MODEL and label and (follows or (yes_or_no and matching(label.positive))):
             classes = Classes(column, names, matching(label.positive))
+        elif names and names.keys() <= self._negatives:
+            classes = Classes(column, names, frozenset())
         elif matching(wanted) or any(_is_answer(value, yes_or_no) for value in wanted):
             classes = Classes(column, names, matching(wanted))
         elif yes_or_no:
@@ -99,12 +113,36 @@ class Positives:
             classes = Classes(column, names, matching(label.positive))
         else:
             raise self._unmarked(column, names, is_decision=column != MODEL and column == self._columns[-1])
+        if both := classes.positive & self._negatives:
+            raise InputError(
+                f"'{names[min(both)]}' is both positive and --negative. Name the positive values with --positive."
+            )
         if len(names) > 1 and len(classes.positive) == len(names):
             raise InputError(
                 f"every value of {_name(column)} ({listing(names.values())}) is marked positive. Tie each value "
                 f"to its column, for example: --positive {shlex.quote(f'{column}={next(iter(names.values()))}')}"
             )
         return classes
+
+    def _refuse_strays(self, column: str, names: dict[str, str], wanted: set[str], values: list[object]) -> None:
+        """A value that nobody accounted for must not be read as a rejection."""
+        unnamed = [key for key in names if key not in wanted | self._negatives and spelling.truth(key) is None]
+        is_yes_or_no = {True, False} <= set(map(spelling.truth, names)) and not all(
+            spelling.number(key) is not None for key in names
+        )
+        errors = [key for key in unnamed if key.startswith("#") and key.endswith(("!", "?", "n/a"))]
+        strays = errors or (unnamed if is_yes_or_no or self._negatives & names.keys() else [])
+        if not strays or column == MODEL:
+            return
+        stray, place = names[strays[0]], "a row"
+        if self._table:
+            raw = [value for value in values if spelling.key(value) == strays[0]]
+            place = (self._table.first(column, nw.col(column).is_in(raw)) or [place])[0]
+        raise InputError(
+            f"in column '{column}', {place} has '{stray}', which is neither positive nor negative. Correct it, or "
+            f"say what it is with --positive {shlex.quote(stray)}, --negative {shlex.quote(stray)} or "
+            f"--exclude {shlex.quote(f'{column}={stray}')}"
+        )
 
     def refuse_unused(self) -> None:
         """Call after `classify`: a value that no column has is a mistake."""

@@ -10,7 +10,9 @@ from fairaudit.errors import InputError
 from fairaudit.mitigation.base import Mitigator
 from fairaudit.models.reference import REFERENCE_MODELS
 from fairaudit.positives import MODEL, Positives
+from fairaudit.profiles import Profile
 from fairaudit.registry import Registry
+from fairaudit.reshaping import reshape
 from fairaudit.roles import Roles
 from fairaudit.system import System
 from fairaudit.tables.table import Table
@@ -19,12 +21,20 @@ from fairaudit.tables.table import Table
 def prepare(
     table: Table,
     config: Config,
+    profile: Profile,
     dataset: Dataset | None,
     mitigators: list[Mitigator],
     registry: Registry,
     folder: Path,
     progress: Callable[[str], None],
 ) -> System:
+    reshaped = reshape(table, config, profile)
+    table, config = reshaped.table, reshaped.config
+    if table.is_distributed and (config.model is not None or mitigators):
+        raise InputError(
+            "a model or a mitigator would need every row to leave the cluster. Score the rows in Spark and give that "
+            "column with score= or decision=, or audit a sample: frame.sample(0.01).toPandas()"
+        )
     reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
     model = None
     if config.model is not None and not reference:
@@ -40,19 +50,28 @@ def prepare(
         model.choose_features(table.columns, features, [name for name in table.columns if name != roles.label])
         features = model.features
     elif not features and (reference or (offered and mitigators)):
-        features = [name for name in offered or table.named_columns if name not in (*roles.columns, identifier)]
+        features = [
+            name
+            for name in offered or table.named_columns
+            if name not in (*roles.columns, *reshaped.combined, identifier)
+        ]
     if roles.label in features:
         raise InputError(f"'{roles.label}' is both the label and a feature, so the model would be shown the answer.")
 
-    identity = []
+    sensitive, identity = [each.column for each in roles.sensitive], []
     if any(each.whole_rows for each in mitigators):
         # A person who is decided on later has no label or recorded decision yet.
-        later = (roles.label, roles.decision, roles.count)
+        later = (roles.label, roles.decision, roles.count, roles.weight)
         identity = [identifier] if identifier else [name for name in table.named_columns if name not in later]
-    carried = [*identity, *filter(None, [roles.score, roles.sensitive[0].column])] if mitigators else []
-    positives = Positives(config.positive, [roles.label, roles.decision, MODEL if model else None])
+    carried = [*identity, *sensitive, *filter(None, [roles.score])] if mitigators else []
+    positives = Positives(
+        config.positive, [roles.label, roles.decision, MODEL if model else None], config.negative, table
+    )
     records = roles.records(table, config.unknown, features, carried)
-    system = System(records, roles, config, positives, features, identity)
+    protected = [*sensitive, *reshaped.combined, *roles.chances.values()]
+    system = System(
+        records, roles, config, positives, profile, features, identity, protected, reshaped.excluded, reshaped.notes
+    )
     if model:
         from fairaudit.models.scoring import apply_model
 

@@ -1,6 +1,6 @@
 """Finding the installed plugins, so that a broken one does not stop the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -21,14 +21,29 @@ _KINDS: dict[str, type] = {"metrics": Metric, "mitigators": Mitigator, "datasets
 class Registry:
     """What the installed plugins offer, plus any `extra` modules or objects that implement the hooks."""
 
-    def __init__(self, extra: Iterable[object] = ()) -> None:
+    def __init__(
+        self, extra: Iterable[object] = (), disable: Collection[str] = (), require: Collection[str] = ()
+    ) -> None:
         self.metrics: dict[str, Metric] = {}
         self.mitigators: dict[str, Mitigator] = {}
         self.datasets: dict[str, Dataset] = {}
         self.plugins: list[PluginInfo] = []
         self.failures: list[Failure] = []
-        for source in [*_entry_points(), *extra]:
-            self._add(source)
+        #: The names of the metrics and mitigators that were switched off.
+        self.disabled: set[str] = set()
+        sources = [*_entry_points(), *extra]
+        for source in sources:
+            self._add(source, disable)
+        known = {_describe(source).name for source in sources} | self.disabled | {*self.metrics, *self.mitigators}
+        for name in set(disable) - known:
+            raise InputError(
+                f"there is no plugin, metric or mitigator '{name}' to disable. {did_you_mean(name, known)}"
+            )
+        loaded = {each.name for each in self.plugins} | {*self.metrics, *self.mitigators}
+        for name in [name for name in require if name not in loaded]:
+            hint = "It is switched off." if name in disable else f"Install it. {did_you_mean(name, loaded)}"
+            raise InputError(f"'{name}' is required, but no such plugin or metric is loaded. {hint}{self.excuse}")
+        self.required = [name for name in require if name in self.metrics]
 
     def choose_mitigators(self, names: Iterable[str]) -> list[Mitigator]:
         chosen = set()
@@ -51,8 +66,10 @@ class Registry:
         """For a message about a missing name, which a broken plugin may explain."""
         return "".join(f" The plugin {each.name} {each.error}." for each in self.failures)
 
-    def _add(self, source: object) -> None:
+    def _add(self, source: object, disable: Collection[str]) -> None:
         info = _describe(source)
+        if info.name in disable:
+            return
         try:
             offers = _offers(source.load() if isinstance(source, EntryPoint) else source)
         except (Exception, SystemExit) as error:
@@ -62,6 +79,9 @@ class Registry:
         self.plugins.append(info)
         for kind, objects in offers.items():
             for offer in objects:
+                if offer.name in disable and kind != "datasets":
+                    self.disabled.add(offer.name)
+                    continue
                 if offer.name in getattr(self, kind):
                     owner = next(other for other in self.plugins if offer.name in getattr(other, kind))
                     raise InputError(

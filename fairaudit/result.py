@@ -70,15 +70,16 @@ class AuditResult:
         import pandas as pd
 
         frame = pd.DataFrame([vars(each) for each in self.report.measurements], columns=list(Measurement.model_fields))
-        return frame.astype(dict.fromkeys(["value", "low", "high", "p_value", "p_holm"], float))
+        return frame.astype(
+            dict.fromkeys(["value", "low", "high", "p_value", "p_holm", "unknown_low", "unknown_high"], float)
+        )
 
     @property
     def exit_code(self) -> ExitCode:
         """What ``fairaudit run`` exits with, given `fail_on`."""
         if not self.complete:
             return ExitCode.INCOMPLETE
-        trips = {"fail", "not-assessed", self.config.fail_on} if self.config.fail_on else set()
-        return ExitCode.GATE_TRIPPED if self.verdict in trips else ExitCode.RAN
+        return ExitCode.GATE_TRIPPED if self.report.trips(self.config.fail_on) else ExitCode.RAN
 
     def save(self, folder: str | os.PathLike[str] | None = None, format: str | list[str] | None = None) -> list[Path]:
         """Write the report's files, and return their paths. The defaults are the `out` and `format` options.
@@ -88,7 +89,9 @@ class AuditResult:
         from fairaudit.report.files import save_report
 
         formats = self.config.format if format is None else validate(Config, {"format": format}).format
-        return save_report(self.report, Path(folder or self.config.out).expanduser(), formats, self.files)
+        return save_report(
+            self.report, Path(folder or self.config.out).expanduser(), formats, self.files, self.config.templates
+        )
 
     def __repr__(self) -> str:
         return f"<AuditResult {self.verdict}: {self.report.headline}>"
@@ -97,5 +100,5 @@ class AuditResult:
         from fairaudit.report.html import render_html
 
         # A frame keeps the report's styles and the notebook's apart.
-        page = escape(render_html(self.report))
+        page = escape(render_html(self.report, templates=self.config.templates))
         return f'<iframe sandbox title="Audit report" srcdoc="{page}" style="width:100%;height:48em;border:0"></iframe>'

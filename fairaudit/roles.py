@@ -1,6 +1,7 @@
 """Which column plays which part, and the table of records that follows from that."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -19,6 +20,7 @@ MAX_GROUPS = 500
 MAX_CLASSES = 20
 #: Marks a model's inputs among the records' columns.
 INPUT = "input "
+_THOUSANDS = re.compile(r"\d{1,3}\.000")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,9 @@ class Roles:
     decision: str | None
     score: str | None
     count: str | None
+    weight: str | None
+    #: For groups that are known only as probabilities, each one's column.
+    chances: dict[str, str]
     task: Task
 
     @classmethod
@@ -67,6 +72,8 @@ class Roles:
             decision=decision,
             score=column("score"),
             count=column("count"),
+            weight=column("weight"),
+            chances=dict(_chance(table, spec) for spec in config.group_probability),
             task=config.task or model_task or _infer_task(table, label, config),
         )
         if len(roles.sensitive) > MAX_ATTRIBUTES:
@@ -81,8 +88,8 @@ class Roles:
 
     @property
     def columns(self) -> list[str]:
-        named = [*(each.column for each in self.sensitive), *self.strata]
-        return named + [name for name in (self.label, self.decision, self.score, self.count) if name]
+        named = [*(each.column for each in self.sensitive), *self.chances.values(), *self.strata]
+        return named + [name for name in (self.label, self.decision, self.score, self.count, self.weight) if name]
 
     def records(
         self, table: Table, unknown: Sequence[str], features: Sequence[str] = (), carried: Sequence[str] = ()
@@ -98,6 +105,13 @@ class Roles:
             columns["score"] = table.number(self.score)
         if self.count:
             columns["count"] = table.number(self.count)
+            if grouped := next((each for each in table.peek(self.count) if _THOUSANDS.fullmatch(str(each))), None):
+                raise InputError(
+                    f"in column '{self.count}', '{grouped}' may be thousands. Write counts as plain digits."
+                )
+        if self.weight:
+            columns["weight"] = table.number(self.weight)
+        columns |= {f"chance {i}": table.number(name) for i, name in enumerate(self.chances.values())}
         inputs = {name: nw.col(name) for name in carried}
         if features or carried:
             inputs |= {
@@ -110,7 +124,16 @@ class Roles:
 
 def wanted_columns(config: Config) -> list[str]:
     """The names that a file's header should have."""
-    named = [config.label, config.decision, config.score, config.count, *config.strata, *config.sensitive]
+    named = [
+        config.label,
+        config.decision,
+        config.score,
+        config.count,
+        config.weight,
+        *config.strata,
+        *config.sensitive,
+    ]
+    named += [spec.rpartition("=")[2] for spec in config.group_probability]
     return [name for name in named if name] + [spec.rpartition(":")[0] for spec in config.sensitive if ":" in spec]
 
 
@@ -140,6 +163,12 @@ def _sensitive(table: Table, spec: str) -> Sensitive:
     if not all(cut is not None and math.isfinite(cut) for cut in cuts):
         raise InputError(f"in '{spec}', the cut points must be numbers, for example: --sensitive '{name}:25,40'")
     return Sensitive(column, tuple(sorted({cut for cut in cuts if cut is not None})))
+
+
+def _chance(table: Table, spec: str) -> tuple[str, str]:
+    name, _, column = ("", "", spec) if spelling.find(spec, table.columns) else spec.rpartition("=")
+    column = table.column(column, "--group-probability")
+    return name or column, column
 
 
 def _as_number(value: object) -> float | None:

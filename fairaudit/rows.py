@@ -11,6 +11,7 @@ import numpy as np
 
 from fairaudit.cutoff import Cutoff
 from fairaudit.roles import INPUT
+from fairaudit.sampling import sample
 from fairaudit.stats import Moments
 from fairaudit.stats.estimate import Array
 from fairaudit.tables.table import Table
@@ -78,20 +79,24 @@ class Rows:
 
 def read_rows(records: Table, tally: Tally, cutoff: Cutoff | None, seed: int) -> Rows:
     """Every audited row or, above `MAX_ROWS`, a seeded sample in which small groups stay whole."""
-    sampler = _Sampler(tally, seed) if tally.rows[tally.audited].sum() > MAX_ROWS else None
-    names = [name for name in records.columns if not name.startswith((INPUT, "stratum "))]
-    parts, offset = [], 0
-    for batch in records.batches(records.frame.select(names)):
-        columns = code_batch(batch, tally, cutoff) | {"line": offset + np.arange(len(batch))}
-        offset += len(batch)
-        keep = (columns["decision"] >= 0) & (columns["count"] > 0)
-        if sampler:
-            keep &= sampler.draw(columns["groups"])
-        parts.append({name: column[keep] for name, column in columns.items()})
-    found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    weight = sampler.weights(found["groups"], found["count"]) if sampler else found["count"]
-    lines = found["line"]
-    inputs = cache(lambda: _read_inputs(records, lines))
+    is_sample = tally.rows.sum() > MAX_ROWS
+    frame = sample(records, MAX_ROWS, seed) if is_sample else records.frame
+
+    def collect(names: list[str]) -> nw.DataFrame[Any]:
+        if is_sample:
+            return records.collect(frame.select(*names, "chance", "draw")).sort("draw")
+        return records.collect(frame.select(names))
+
+    found = code_batch(
+        collect([name for name in records.columns if not name.startswith((INPUT, "stratum "))]), tally, cutoff
+    )
+    weight = found["count"] * found["weight"] / found["chance"]
+    keep = np.flatnonzero((found["decision"] >= 0) & (weight > 0))
+    if is_sample:
+        weight[keep] = _calibrated(weight[keep], found["groups"][keep], tally)
+    # Survey weights are scaled so that they too add up to the people.
+    weight *= tally.people[tally.audited].sum() / weight[keep].sum() if len(tally.layers) > 1 else 1
+    inputs = cache(lambda: inputs_of(collect([name for name in records.columns if name.startswith(INPUT)])))
     rows = Rows(
         found["label"],
         found["decision"],
@@ -99,10 +104,19 @@ def read_rows(records: Table, tally: Tally, cutoff: Cutoff | None, seed: int) ->
         weight,
         found["count"],
         found["groups"],
-        np.arange(len(lines)),
+        np.arange(len(weight)),
         inputs,
     )
-    return rows.take(np.argsort(rows.score, kind="stable"))
+    return rows.take(keep[np.argsort(rows.score[keep], kind="stable")])
+
+
+def _calibrated(weight: Array, groups: Array, tally: Tally) -> Array:
+    """Scaled so that the rows of each combination of groups add up to its true total."""
+    mixer = np.random.default_rng(0).integers(1, 2**62, groups.shape[1])
+    keys, position = np.unique(tally.codes.astype(np.int64) @ mixer, return_inverse=True)
+    totals = np.bincount(position, tally.layers[len(tally.layers) > 1] * tally.audited)
+    cell = np.searchsorted(keys, groups.astype(np.int64) @ mixer)
+    return np.asarray(weight * totals[cell] / np.bincount(cell, weight)[cell])
 
 
 def code_batch(batch: nw.DataFrame[Any], tally: Tally, cutoff: Cutoff | None) -> dict[str, Array]:
@@ -110,7 +124,7 @@ def code_batch(batch: nw.DataFrame[Any], tally: Tally, cutoff: Cutoff | None) ->
     import pandas as pd
 
     def numbers(name: str, default: float) -> Array:
-        if name not in batch:
+        if name not in batch.columns:
             return np.full(len(batch), default)
         values: Array = batch[name].to_pandas().to_numpy(dtype=float, na_value=np.nan)
         return values
@@ -128,61 +142,20 @@ def code_batch(batch: nw.DataFrame[Any], tally: Tally, cutoff: Cutoff | None) ->
         label = numbers("label", np.nan)
     if tally.decision_classes:
         decision = coded("decision", tally.decision_classes.code)
-    elif "decision" in batch:
+    elif "decision" in batch.columns:
         decision = np.nan_to_num(numbers("decision", -1), nan=-1)
     elif cutoff:
         decision = np.where(np.isnan(score), -1, cutoff.positive(score))
     else:
         decision = np.nan_to_num(label, nan=-1)
-    groups = np.column_stack([coded(f"group {i}", each.code) for i, each in enumerate(tally.categories)])
-    count = numbers("count", 1.0)
-    return {"label": label, "decision": decision.astype(np.int8), "score": score, "count": count, "groups": groups}
+    groups = np.zeros((len(batch), len(tally.categories)), dtype=np.int16)
+    for index, each in enumerate(tally.categories):
+        groups[:, index] = coded(f"group {index}", each.code)
+    factors = {name: numbers(name, 1.0) for name in ("count", "weight", "chance")}
+    return {"label": label, "decision": decision.astype(np.int8), "score": score, "groups": groups} | factors
 
 
 def inputs_of(batch: nw.DataFrame[Any]) -> pd.DataFrame:
     """A model's columns among some records, under their own names."""
     names = [name for name in batch.columns if name.startswith(INPUT)]
     return batch.select(names).to_pandas().rename(columns=lambda name: name.removeprefix(INPUT))
-
-
-def _read_inputs(records: Table, lines: Array) -> pd.DataFrame:
-    import pandas as pd
-
-    parts, offset = [], 0
-    for batch in records.batches(records.frame.select([name for name in records.columns if name.startswith(INPUT)])):
-        start, stop = np.searchsorted(lines, [offset, offset + len(batch)])
-        parts.append(inputs_of(batch).iloc[lines[start:stop] - offset])
-        offset += len(batch)
-    return pd.concat(parts, ignore_index=True)
-
-
-class _Sampler:
-    """Draws about the same number of rows from each combination of groups, or all that it has."""
-
-    def __init__(self, tally: Tally, seed: int) -> None:
-        self._random = np.random.default_rng(seed)
-        self._mixer = np.random.default_rng(0).integers(1, 2**62, len(tally.groups))
-        self._keys, position = np.unique(self._key(np.column_stack(tally.groups)), return_inverse=True)
-        rows = np.bincount(position, tally.rows * tally.audited)
-        self._people = np.bincount(position, tally.people * tally.audited)
-        # The cap at which the combinations, each cut down to it, add up to MAX_ROWS.
-        ordered = np.sort(rows)
-        cap = np.max((MAX_ROWS - (np.cumsum(ordered) - ordered)) / np.arange(len(rows), 0, -1))
-        self._chance = np.minimum(cap / np.maximum(rows, 1), 1)
-
-    def _key(self, groups: Array) -> Array:
-        key: Array = groups.astype(np.int64) @ self._mixer
-        return key
-
-    def _cell(self, groups: Array) -> Array:
-        return np.searchsorted(self._keys, self._key(groups))
-
-    def draw(self, groups: Array) -> Array:
-        drawn: Array = self._random.random(len(groups)) < self._chance[self._cell(groups)]
-        return drawn
-
-    def weights(self, groups: Array, count: Array) -> Array:
-        """Scaled so that each combination's rows add up to its true number of people."""
-        cell = self._cell(groups)
-        weights: Array = count * self._people[cell] / np.bincount(cell, count)[cell]
-        return weights

@@ -7,10 +7,12 @@ from typing import Any
 
 from fairaudit import guards, spelling
 from fairaudit.assessment import assess
+from fairaudit.baseline import since
 from fairaudit.checks.limits import validate_checks
 from fairaudit.compose import compose
 from fairaudit.config import Config, load_config
 from fairaudit.datasets import Dataset
+from fairaudit.engagement import read_engagement
 from fairaudit.errors import InputError, did_you_mean, one_line
 from fairaudit.evidence import gather
 from fairaudit.preparation import prepare
@@ -18,7 +20,7 @@ from fairaudit.profiles import load_profile
 from fairaudit.registry import Registry
 from fairaudit.result import AuditResult
 from fairaudit.roles import wanted_columns
-from fairaudit.tables.opening import open_table
+from fairaudit.tables.opening import files_at, open_table
 
 Progress = Callable[[str], None]
 
@@ -32,34 +34,41 @@ def audit(data: Any, *, plugins: Iterable[object] = (), **options: Any) -> Audit
     `plugins` adds modules or objects that implement the hooks, for this audit alone.
     """
     if isinstance(data, str | os.PathLike) and Path(data).suffix == ".toml":
-        return run(load_config(Path(data), options), Registry(plugins), Path(data).parent)
-    return run(load_config(None, options | {"data": data}), Registry(plugins))
+        return run(load_config(Path(data), options), plugins, Path(data).parent)
+    return run(load_config(None, options | {"data": data}), plugins)
 
 
-def run(config: Config, registry: Registry, folder: Path = Path(), progress: Progress = lambda _: None) -> AuditResult:
+def run(
+    config: Config, plugins: Iterable[object] = (), folder: Path = Path(), progress: Progress = lambda _: None
+) -> AuditResult:
     """`folder` is where a model's module is looked for first."""
+    registry = Registry(plugins, config.disable, config.require)
     dataset = _dataset(config.data, registry)
     config = dataset.configure(config) if dataset else config
-    guards.refuse_conflicts(config)
     profile = load_profile(config.profile)
+    guards.refuse_conflicts(config, profile)
+    engagement = read_engagement(config.engagement)
+    earlier = AuditResult.load(config.baseline).report if config.baseline else None
     validate_checks(profile, registry)
     registry.validate_options(config)
     mitigators = registry.choose_mitigators(config.mitigate)
 
     progress("Reading the data")
     table = open_table(_load(dataset) if dataset else config.data, wanted_columns(config), config.sheet)
-    system = prepare(table, config, dataset, mitigators, registry, folder, progress)
+    system = prepare(table, config, profile, dataset, mitigators, registry, folder, progress)
     progress("Counting")
     evidence = gather(system)
     system.positives.refuse_unused()
     guards.refuse_misleading(evidence)
     progress("Measuring")
     found = assess(evidence, profile, registry)
-    result = AuditResult(compose(system, evidence, found, profile, dataset, registry), config)
+    result = AuditResult(compose(system, evidence, found, dataset, registry, engagement), config)
+    if earlier:
+        result.report.baseline = since(earlier, result.report, found.limits)
     if mitigators:
         from fairaudit.mitigation.study import compare
 
-        compare(mitigators, system, evidence, found, profile, registry, progress).add_to(result)
+        compare(mitigators, system, evidence, found, registry, progress).add_to(result)
     return result
 
 
@@ -71,8 +80,10 @@ def _dataset(data: Any, registry: Registry) -> Dataset | None:
     name = os.fspath(data)
     if found := spelling.find(name, registry.datasets):
         return registry.datasets[found]
+    if Path(name).expanduser().is_dir() or files_at(Path(name).expanduser()):
+        return None
     path = Path(name)
-    if not path.suffix and not path.is_dir():
+    if not path.suffix:
         hint = did_you_mean(name, registry.datasets) + registry.excuse
         raise InputError(f"'{name}' is neither a file nor a dataset. {hint}")
     hint = did_you_mean(path.name, [each.name for each in path.parent.glob("*.*")])

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 Verdict = Literal["pass", "fail", "inconclusive"]
 AuditVerdict = Literal["pass", "fail", "inconclusive", "not-assessed"]
 GroupUse = Literal["never", "training", "decision"]
-Unit = Literal["share", "points", "ratio", "number"]
+Unit = Literal["share", "points", "ratio", "number", "people", "p-value", "yes-no"]
 
 #: JSON has no NaN or infinity, so an undefined or unbounded value is null.
 Number = Annotated[float | None, BeforeValidator(lambda x: float(x) if x is not None and math.isfinite(x) else None)]
@@ -44,6 +44,9 @@ class Measurement(Record):
     verdict: Verdict | None = None
     people_needed: People | None = None
     """Roughly how many more people in the group would settle an inconclusive check."""
+    unknown_low: Number = None
+    unknown_high: Number = None
+    """With unknown_low, how far the people of unknown group could move a comparison."""
     note: str | None = None
 
 
@@ -76,7 +79,7 @@ class Chart(Record):
 
 class Column(Record):
     title: str
-    unit: Unit | Literal["text", "people"] = "text"
+    unit: Unit | Literal["text"] = "text"
 
 
 class Table(Record):
@@ -90,6 +93,13 @@ class Table(Record):
     rows: list[list[str | Number]]
 
 
+class Caution(Record):
+    """A sentence for page 1, which a reader must see before relying on the verdict."""
+
+    metric: str = ""
+    text: str
+
+
 class MetricInfo(Record):
     name: str
     title: str
@@ -99,7 +109,11 @@ class MetricInfo(Record):
     """For a comparison, its value when two groups are alike."""
     rate: str | None = None
     """For a comparison, the metric whose values it compares."""
+    pooled: str | None = None
+    """For a like-for-like comparison, the one that ignores the strata."""
     section: str | None = None
+    on_request: bool = False
+    """Whether it was measured only because it was asked for."""
     ranks_models: bool = False
     """Whether the comparison of mitigators shows it."""
 
@@ -110,6 +124,8 @@ class GroupInfo(Record):
     n: People
     large: bool
     unknown: bool = False
+    excluded: bool = False
+    """Counted but not compared, for being under the share that --exclude-below gives."""
 
 
 class AttributeInfo(Record):
@@ -118,6 +134,8 @@ class AttributeInfo(Record):
     groups: list[GroupInfo]
     reference: str | None
     reference_is_named: bool
+    estimated: bool = False
+    """Whether its groups are known only as probabilities."""
     verdict: AuditVerdict = "not-assessed"
     too_small: list[str] = []
     """The small groups on which a check is inconclusive."""
@@ -148,6 +166,8 @@ class Finding(Record):
     people_affected: People | None
     sentence: str
     people_needed: People | None = None
+    unknown_low: Number = None
+    unknown_high: Number = None
     other_groups: list[str] = []
     """The attribute's other groups with the same finding."""
 
@@ -212,16 +232,72 @@ class Subject(Record):
     model: ModelInfo | None = None
     outcomes: list[Outcome] = []
     label_coverage: list[Coverage] = []
+    notes: list[str] = []
+    """Choices that were made in reading the data."""
     unscored: People = 0
     """People with a decision but no score, who are left out of the metrics on scores."""
     sampled_rows: People | None = None
     """The size of the sample, where metrics that need rows did not get them all."""
 
 
+class SectionInfo(Record):
+    title: str
+    citation: str = ""
+    text: str = ""
+    metrics: list[str] = []
+    intersections: bool = False
+    include: list[str] = []
+    public: bool = False
+
+
+class PublicSummaryInfo(Record):
+    title: str
+    text: str
+    missing: list[str]
+    """The details that it still needs. With any, it is marked as a draft."""
+
+
 class ProfileInfo(Record):
     name: str
     title: str
     description: str
+    date: str | None = None
+    sha256: str
+    citations: list[str] = []
+    notice: str | None = None
+    reference: Literal["large", "highest", "named"] = "large"
+    sections: list[SectionInfo] = []
+    public_summary: PublicSummaryInfo | None = None
+
+
+class Shift(Record):
+    """A checked comparison, then and now."""
+
+    metric: str
+    attribute: str
+    group: str
+    reference: str
+    before: Number
+    after: Number
+    verdict_before: Verdict | None
+    verdict_after: Verdict | None
+    p_holm: Number
+    """Of the change, corrected over all the comparisons."""
+    change: Literal["worse", "better"] | None
+    """Null unless the change is significant."""
+
+
+class Baseline(Record):
+    """What changed since an earlier audit."""
+
+    created: str
+    verdict: AuditVerdict
+    people: People
+    shifts: list[Shift]
+    not_compared: list[str]
+    """The checks and groups that only one of the two audits has."""
+    worsened: bool
+    conclusion: str
 
 
 class NotAssessed(Record):
@@ -345,6 +421,8 @@ class Report(Record):
     people: Accounting
     """The same as rows, unless a column gives the people in each row."""
     profile: ProfileInfo
+    engagement: dict[str, str] = {}
+    """As given in audit.toml, with the logo as a data URL."""
     checks: list[CheckInfo]
     findings: list[Finding]
     cautions: list[str]
@@ -356,5 +434,12 @@ class Report(Record):
     charts: list[Chart]
     tables: list[Table]
     mitigation: Mitigation | None = None
+    baseline: Baseline | None = None
     settings: dict[str, Any]
     plugins: list[PluginInfo]
+
+    def trips(self, gate: str | None) -> bool:
+        """Whether --fail-on with this value would stop a build."""
+        verdicts = {"worse": (), "fail": ("fail",), "inconclusive": ("fail", "inconclusive")}
+        worsened = self.baseline is not None and self.baseline.worsened
+        return gate is not None and (worsened or self.verdict in ("not-assessed", *verdicts[gate]))

@@ -9,7 +9,10 @@ ANSWERS = [("1", "0"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n")]
 _TRUTH = {word: word == yes for yes, no in ANSWERS for word in (yes, no)}
 
 #: How programs write "no value" in a column of numbers or outcomes. As group names these are ordinary text.
-NO_VALUE = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "?"])
+NO_VALUE = frozenset(["", "na", "n/a", "nan", "null", "?"])
+
+
+TOTALS = frozenset(["total", "totals", "grand total", "subtotal"])
 
 
 def tidy(value: object) -> str:
@@ -44,6 +47,11 @@ def find(name: str, names: Iterable[str]) -> str | None:
     """The first of `names` that is `name`, spelt exactly so or else in any way."""
     names = list(names)
     return name if name in names else next((other for other in names if key(other) == key(name)), None)
+
+
+def words(name: str) -> set[str]:
+    """The words of a column's name: 'applicantAge_2024' has applicant and age."""
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:

@@ -73,13 +73,13 @@ def split(system: System, tally: Tally, decided: Array) -> Split:
     batch = records.collect(records.frame)
     coded = code_batch(batch, tally, None)
     frame = batch.to_pandas().drop(columns="count", errors="ignore").reset_index(drop=True)
-    usable = ~np.isnan(coded["label"])
+    usable = ~np.isnan(coded["label"] * coded["weight"])
     if "decision" in frame or "score" in frame:
         usable &= coded["decision"] >= 0 if "decision" in frame else ~np.isnan(coded["score"])
     content = sorted(INPUT + name for name in system.features) + [
         name for name in ("decision", "score") if name in frame
     ]
-    content += [name for name in frame.columns if name.startswith("stratum ")]
+    content += [name for name in frame.columns if name.startswith(("stratum ", "weight", "chance "))]
     identity = [INPUT + name for name in system.identity]
     order = np.lexsort([row_hashes(frame[identity]), row_hashes(frame[content]), coded["label"], *coded["groups"].T])
     rows = np.repeat(order, np.where(usable, np.nan_to_num(coded["count"]), 0).astype(int)[order])

@@ -62,9 +62,10 @@ def describe(system: System, evidence: Evidence, dataset: Dataset | None, words:
     name = dataset.name if dataset else system.records.name
     title, description = _system(evidence)
     classes = [tally.label_classes, tally.decision_classes, model.classes if model and not model.trained_on else None]
-    sampled = tally.rows[tally.audited].sum() > MAX_ROWS and "rows" in vars(evidence.everyone)
+    sampled = tally.rows.sum() > MAX_ROWS and "rows" in vars(evidence.everyone)
     return Subject(
-        title=f"{title} {'on' if model else 'in'} {f'the {name} dataset' if dataset else name}",
+        title=evidence.config.engagement.system
+        or f"{title} {'on' if model else 'in'} {f'the {name} dataset' if dataset else name}",
         system=description,
         outcome=f"Favorable for those who {words['favorable']}; unfavorable for those who {words['unfavorable']}.",
         people=words["people"],
@@ -74,8 +75,8 @@ def describe(system: System, evidence: Evidence, dataset: Dataset | None, words:
             name=name,
             description=dataset and dataset.description,
             credit=dataset and dataset.credit,
-            sha256=system.records.sha256 or (system.whole or tally).sha256(),
-            hashed="file" if system.records.sha256 else "tally",
+            sha256=(system.records.source.sha256 or (system.whole or tally).sha256)(),
+            hashed="file" if system.records.source.sha256 else "tally",
         ),
         model=model
         and ModelInfo(
@@ -83,6 +84,7 @@ def describe(system: System, evidence: Evidence, dataset: Dataset | None, words:
         ),
         outcomes=[each.describe() for each in classes if each],
         label_coverage=_coverage(evidence, words) if evidence.roles.label and not evidence.audits_label else [],
+        notes=system.notes + _notes(evidence),
         unscored=counts.people - counts.scored if counts.scored else 0,
         sampled_rows=len(evidence.rows) if sampled else None,
     )
@@ -109,6 +111,19 @@ def _system(evidence: Evidence) -> tuple[str, str]:
     return title, f"{text}."
 
 
+def _notes(evidence: Evidence) -> list[str]:
+    cutoff, weight, notes = evidence.cutoff, evidence.roles.weight, []
+    if cutoff and cutoff.is_median:
+        ties = "" if weight else f" {cutoff.tied:,.0f} scored exactly the median, which is not beyond it."
+        notes.append(f"The median is that of everyone audited, including people of unknown group.{ties}")
+    if weight:
+        notes.append(
+            f"Figures are weighted by {weight}. Intervals and tests allow for the weights, but not for any "
+            "clustering in the survey's design."
+        )
+    return notes
+
+
 def _coverage(evidence: Evidence, words: dict[str, str]) -> list[Coverage]:
     tally = evidence.tally
     return [
@@ -125,12 +140,12 @@ def account(system: System, evidence: Evidence, unit: str) -> Accounting:
     roles, tally = evidence.roles, system.whole or evidence.tally
     amounts = getattr(tally, unit)
     output = roles.label if system.whole or evidence.audits_label else roles.decision or roles.score
-    blank = np.all([tally.label < 0, tally.decision < 0, ~tally.scored, *(each < 0 for each in tally.groups)], axis=0)
+    blank = np.all([tally.label < 0, tally.decision < 0, ~tally.scored, *(tally.codes < 0).T], axis=0)
     reasons = np.select(
         [blank, ~tally.counted, ~tally.audited],
         [
             "Empty in every column that the audit uses",
-            f"No value in {roles.count}",
+            f"No value in {' or '.join(filter(None, [roles.count, roles.weight]))}",
             f"No value in {output}" if output else "No prediction from the model",
         ],
         "",
@@ -141,8 +156,10 @@ def account(system: System, evidence: Evidence, unit: str) -> Accounting:
     audited = getattr(evidence.tally, unit)[evidence.tally.audited].sum()
     if system.whole:
         left_out["Used to train the reference model"] = amounts[tally.audited].sum() - audited
+    excluded = {reason: counts[unit == "people"] for reason, counts in system.excluded.items()}
+    left_out.update(excluded)
     return Accounting(
-        read=amounts.sum(),
+        read=amounts.sum() + sum(excluded.values()),
         audited=audited,
         left_out=[LeftOut(reason=reason, count=count) for reason, count in left_out.most_common() if count],
     )

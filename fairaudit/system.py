@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fairaudit.config import Config
 from fairaudit.positives import Positives
+from fairaudit.profiles import Profile
 from fairaudit.roles import Roles
 from fairaudit.tables.table import Table
 
@@ -24,9 +25,15 @@ class System:
     roles: Roles
     config: Config
     positives: Positives
+    profile: Profile = field(default_factory=Profile)
     features: list[str] = field(default_factory=list)
     #: What tells one person from another, for a mitigator's random draw: the --id column, or the whole row.
     identity: list[str] = field(default_factory=list)
+    #: The columns that tell a person's group: the sensitive ones, and any that they were made from.
+    protected: list[str] = field(default_factory=list)
+    #: The rows and the people that each --exclude left out, and what else was done to the table.
+    excluded: dict[str, tuple[float, float]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     model: Model | None = None
     #: For a reference model: its split, and the tally of all the rows, of which `records` is the held-out part.
     split: Split | None = None

@@ -114,5 +114,5 @@ def test_mistakes_get_their_remedy(options, message):
 
 
 def test_an_infinite_score_is_refused():
-    with pytest.raises(InputError, match="infinite"):
+    with pytest.raises(InputError, match="cannot be infinite"):
         fairaudit.audit(applicants().replace({"skill": {applicants().skill[0]: np.inf}}), score="skill", **ROLES)

@@ -56,6 +56,8 @@ def _finding(lead: Ruling, topic: list[Ruling], words: dict[str, str]) -> Findin
     for each in sorted(topic, key=lambda each: -each.trial.affected):
         against = "" if each.trial.other is trial.other else f" (against {each.trial.other.name})"
         others.setdefault(each.group, f"{each.group.name}{against}")
+    unknown = trial.attribute.unknown
+    bounds = trial.limit.metric.bounds(trial.group, trial.other, unknown) if unknown else None
     return Finding(
         metric=trial.limit.metric.name,
         attribute=trial.attribute.name,
@@ -70,6 +72,8 @@ def _finding(lead: Ruling, topic: list[Ruling], words: dict[str, str]) -> Findin
         p_holm=trial.p_holm,
         people_affected=trial.contrast.affected,
         people_needed=lead.people_needed,
+        unknown_low=bounds and bounds[0],
+        unknown_high=bounds and bounds[1],
         sentence=sentence(trial, words),
         other_groups=[name for group, name in others.items() if group is not lead.group],
     )

@@ -3,13 +3,16 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TypeVar
 
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.evidence import Evidence
 from fairaudit.metrics.comparison import Comparison, Contrast
 from fairaudit.metrics.stratified import Stratified
-from fairaudit.profiles import Check, Condition, Profile
+from fairaudit.profiles import Check, Condition, Profile, Section
 from fairaudit.registry import Registry
+
+Conditional = TypeVar("Conditional", Check, Section)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,12 @@ class Limit:
 
 def validate_checks(profile: Profile, registry: Registry) -> None:
     comparisons = [name for name, metric in registry.metrics.items() if isinstance(metric, Comparison)]
+    for name in profile.metrics & registry.disabled:
+        raise InputError(f"the profile '{profile.name}' uses '{name}', which cannot then be switched off.")
+    for section in profile.sections:
+        for name in set(section.metrics) - set(registry.metrics) if not registry.failures else ():
+            hint = did_you_mean(name, registry.metrics)
+            raise InputError(f"the profile '{profile.name}' shows '{name}', which is no metric. {hint}")
     for check in profile.checks:
         # A metric may be missing because its plugin is broken. That makes the audit incomplete instead.
         if check.metric not in comparisons and (check.metric in registry.metrics or not registry.failures):
@@ -56,21 +65,27 @@ def validate_checks(profile: Profile, registry: Registry) -> None:
             )
 
 
-def applicable(profile: Profile, evidence: Evidence) -> list[Check]:
+def applicable(items: list[Conditional], evidence: Evidence) -> list[Conditional]:
+    """The checks or sections whose conditions this audit meets."""
     at_median = evidence.cutoff is not None and evidence.cutoff.is_median
     facts: dict[Condition, bool] = {
         "decisions": not at_median,
+        "median": at_median,
         "scores": at_median or evidence.roles.task == "regression",
         "adverse": evidence.adverse,
         "favorable": not evidence.adverse,
     }
-    return [check for check in profile.checks if all(facts[condition] for condition in check.when)]
+    return [item for item in items if all(facts[condition] for condition in item.when)]
 
 
 def limits_for(checks: list[Check], evidence: Evidence, registry: Registry, measured: Collection[str]) -> list[Limit]:
     """A limit for each check whose metric was measured, on its like-for-like version if there is one."""
     metrics = {name: each for name in measured if isinstance(each := registry.metrics[name], Comparison)}
-    metrics |= {metric.pooled.name: metric for metric in metrics.values() if isinstance(metric, Stratified)}
+    for stratified in registry.metrics.values() if evidence.roles.strata else ():
+        if isinstance(stratified, Stratified):
+            # If it could not be measured, the pooled figure must not stand in for it.
+            metrics.pop(stratified.pooled.name, None)
+            metrics |= {stratified.pooled.name: stratified} if stratified.name in measured else {}
     limits = {}
     for check in checks:
         if (metric := metrics.get(check.metric)) is None:

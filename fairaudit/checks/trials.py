@@ -86,6 +86,7 @@ def run_trials(limits: Iterable[Limit], attributes: list[Attribute]) -> list[Tri
         Trial(limit, attribute, group, other, limit.metric.contrast(group, other))
         for limit in limits
         for attribute in attributes
+        if limit.metric.on_estimated_groups or not attribute.is_estimated
         for group in attribute.groups
         for other in attribute.rivals(group)
     ]

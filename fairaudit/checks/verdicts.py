@@ -25,6 +25,14 @@ class Ruling:
     note: str | None = None
     people_needed: int | None = None
 
+    @property
+    def could_turn(self) -> bool:
+        """Whether the people of unknown group could put the value on either side of the limit."""
+        trial, unknown = self.trial, self.trial.attribute.unknown
+        bounds = unknown and trial.limit.metric.bounds(trial.group, trial.other, unknown)
+        limits = [limit for limit in (trial.limit.at_least, trial.limit.at_most) if limit is not None]
+        return any(bounds[0] < limit < bounds[1] for limit in limits) if bounds else False
+
 
 def rule(trials: list[Trial], evidence: Evidence) -> list[Ruling]:
     by_group: defaultdict[tuple[Limit, Group], list[Trial]] = defaultdict(list)
@@ -103,4 +111,5 @@ def combine(rulings: list[Ruling], attributes: list[Attribute]) -> AuditVerdict:
     large = [[group for group in attribute.groups if group.large] for attribute in attributes]
     deciding = {group for groups in large for group in groups}
     settled = all(ruling.verdict == "pass" for ruling in rulings if ruling.group in deciding)
+    settled &= {ruling.group.attribute for ruling in rulings} >= {attribute.name for attribute in attributes}
     return "pass" if settled and all(len(groups) >= 2 for groups in large) else "inconclusive"

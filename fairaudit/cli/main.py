@@ -60,13 +60,12 @@ def run(file: Path | None, **flags: Any) -> None:
     """
     from fairaudit import runner
     from fairaudit.cli import terminal
-    from fairaudit.registry import Registry
 
     if file and file.suffix.lower() != ".toml":
         raise InputError(f"'{file}' is not a .toml file of options. To audit it as data, write: --data {file}")
     config = load_config(file, given(flags))
     with terminal.progress() as progress:
-        result = runner.run(config, Registry(), file.parent if file else Path(), progress)
+        result = runner.run(config, (), file.parent if file else Path(), progress)
     terminal.summarise(result.report)
     sys.exit(_save(result) or result.exit_code)
 
@@ -75,13 +74,16 @@ def run(file: Path | None, **flags: Any) -> None:
 @click.argument("file", metavar="REPORT.json", type=click.Path(path_type=Path))
 @click.option("--out", metavar="DIR", help="Default: the folder that has the file.")
 @click.option("--format", "formats", metavar="LIST", default="html,pdf", show_default=True)
-def report(file: Path, out: str | None, formats: str) -> None:
+@click.option("--templates", metavar="DIR", help="Templates that extend or replace the built-in ones.")
+def report(file: Path, out: str | None, formats: str, templates: str | None) -> None:
     """Draw a report again from its report.json."""
     from fairaudit.config import Config
     from fairaudit.result import AuditResult
 
     result = AuditResult.load(file / "report.json" if file.is_dir() else file)
-    result.config = validate(Config, {"out": out or (file if file.is_dir() else file.parent), "format": formats})
+    result.config = validate(
+        Config, {"out": out or (file if file.is_dir() else file.parent), "format": formats, "templates": templates}
+    )
     sys.exit(_save(result))
 
 
@@ -94,6 +96,21 @@ def plugins() -> None:
     registry = Registry()
     list_plugins(registry)
     sys.exit(3 if registry.failures else 0)
+
+
+@main.command()
+@click.argument("name", required=False)
+def profiles(name: str | None) -> None:
+    """List the profiles, or print one to copy and change."""
+    from fairaudit.cli.terminal import say
+    from fairaudit.profiles import built_in, find_profile, load_profile
+
+    if name:
+        click.echo(find_profile(name).read_bytes(), nl=False)
+        return
+    for profile in map(load_profile, built_in()):
+        dated = f" Sources as of {profile.date}." if profile.date else ""
+        say(f"{profile.title}. {profile.description}{dated}", f"{profile.name:<15}")
 
 
 @main.command()

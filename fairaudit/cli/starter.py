@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 
 from fairaudit import spelling
@@ -27,11 +26,7 @@ def starter(file: Path, sheet: str | None, folder: Path) -> str:
 
     def named(role: str) -> list[str]:
         words = set(_WORDS[role].split())
-        return [
-            name
-            for name in values
-            if words & set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-        ]
+        return [name for name in values if words & spelling.words(name)]
 
     def is_numeric(column: str) -> bool:
         return all(spelling.number(value.replace(",", ".")) is not None for value in values[column])

@@ -68,6 +68,11 @@ def summarise(report: Report) -> None:
         say(finding.sentence, f"  {position}. ")
     if len(findings) > MOST_FINDINGS:
         say(f"The report has {len(findings) - MOST_FINDINGS} more.", "     ")
+    if report.profile.notice:
+        say(report.profile.notice)
+    if report.baseline:
+        say()
+        say(report.baseline.conclusion, bold=report.baseline.worsened)
     if report.mitigation:
         say()
         name = report.mitigation.recommended

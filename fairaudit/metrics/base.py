@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from fairaudit.config import Options
 from fairaudit.evidence import Evidence, Need
 from fairaudit.groups import Attribute, Group
-from fairaudit.schema import Chart, Measurement, MetricInfo, Table, Unit
+from fairaudit.schema import Caution, Chart, Measurement, MetricInfo, Table, Unit
 from fairaudit.stats import Estimate
+
+Result = Measurement | Chart | Table | Caution
 
 
 @dataclass(kw_only=True, eq=False)
@@ -26,10 +28,14 @@ class Metric(ABC):
     ranks_models: bool = False
     #: False for a metric that is about the data, or too slow to repeat for every mitigator.
     on_alternatives: bool = True
+    #: True for a specialist's metric, which is measured only when the profile or --require names it.
+    on_request: bool = False
+    #: Whether it is right for groups that are known only as probabilities. These have no rows.
+    on_estimated_groups: bool = False
     options: type[Options] | None = None
 
     @abstractmethod
-    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart | Table]:
+    def measure(self, evidence: Evidence) -> Iterable[Result]:
         """Raise `NotApplicable` for an audit that this metric does not suit."""
 
     def measurement(self, subject: Group | Attribute, estimate: Estimate, **more: object) -> Measurement:
@@ -51,8 +57,8 @@ class Metric(ABC):
         )
 
     def describe(self) -> MetricInfo:
-        fields = {name: getattr(self, name) for name in ("name", "title", "meaning", "unit", "section", "ranks_models")}
-        return MetricInfo(**fields)
+        fields = ("name", "title", "meaning", "unit", "section", "ranks_models", "on_request")
+        return MetricInfo(**{name: getattr(self, name) for name in fields})
 
 
 @dataclass(kw_only=True, eq=False)
@@ -61,7 +67,7 @@ class Statistic(Metric):
 
     compute: Callable[[Group], Estimate]
 
-    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart | Table]:
+    def measure(self, evidence: Evidence) -> Iterable[Result]:
         return [self.measurement(group, self.compute(group)) for group in evidence.groups]
 
 
@@ -71,5 +77,5 @@ class Summary(Metric):
 
     compute: Callable[[Attribute], Estimate]
 
-    def measure(self, evidence: Evidence) -> Iterable[Measurement | Chart | Table]:
+    def measure(self, evidence: Evidence) -> Iterable[Result]:
         return [self.measurement(attribute, self.compute(attribute)) for attribute in evidence.attributes]

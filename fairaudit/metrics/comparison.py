@@ -37,6 +37,10 @@ class Comparison(Metric):
     @abstractmethod
     def contrast(self, group: Group, other: Group) -> Contrast: ...
 
+    def bounds(self, group: Group, other: Group, unknown: Group) -> tuple[float, float] | None:
+        """The least and the most that the value could be, however the people of unknown group are placed."""
+        return None
+
     @property
     def parity(self) -> float:
         return 1.0 if self.unit == "ratio" else 0.0
@@ -57,7 +61,14 @@ class Comparison(Metric):
                     p_value = math.nan
                     if estimate.defined:
                         estimate = Estimate(self.parity, self.parity, self.parity, estimate.n)
-                yield self.measurement(group, estimate, reference=attribute.reference.name, p_value=p_value)
+                more = {"reference": attribute.reference.name, "p_value": p_value}
+                if attribute.unknown and group is not attribute.reference and estimate.defined:
+                    more |= zip(
+                        ("unknown_low", "unknown_high"),
+                        self.bounds(group, attribute.reference, attribute.unknown) or (),
+                        strict=False,
+                    )
+                yield self.measurement(group, estimate, **more)
 
     def describe(self) -> MetricInfo:
         return super().describe().model_copy(update={"parity": self.parity, "rate": self.of.name})

@@ -1,10 +1,12 @@
 """Rates over the tally, and their ratios, differences and gaps."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from fairaudit import stats
 from fairaudit.evidence import Direction, Evidence
+from fairaudit.formats import number
 from fairaudit.groups import Group, Selector
 from fairaudit.metrics.base import Metric
 from fairaudit.metrics.comparison import Comparison, Contrast
@@ -31,6 +33,7 @@ class Rate(Metric):
     #: The rate that this one is 1 minus. The two are one question, tested and reported once.
     opposite_of: "Rate | None" = None
     unit: Unit = "share"
+    on_estimated_groups: bool = True
 
     def share(self, group: Group) -> Share:
         return group.share(self.of, self.among)
@@ -51,13 +54,21 @@ class Rate(Metric):
 
     def _comparison(self, unit: Unit, name: str, title: str, meaning: str) -> "RateComparison":
         return RateComparison(
-            name=name, title=title, meaning=meaning, unit=unit, of=self, needs=self.needs, higher_is=self.higher_is
+            name=name,
+            title=title,
+            meaning=meaning,
+            unit=unit,
+            of=self,
+            needs=self.needs,
+            higher_is=self.higher_is,
+            on_request=self.on_request,
         )
 
 
 @dataclass(kw_only=True, eq=False)
 class RateComparison(Comparison):
     of: Rate
+    on_estimated_groups: bool = True
 
     @property
     def hypothesis(self) -> str:
@@ -65,6 +76,19 @@ class RateComparison(Comparison):
 
     def contrast(self, group: Group, other: Group) -> Contrast:
         return self.compare(self.of.share(group), self.of.share(other))
+
+    def bounds(self, group: Group, other: Group, unknown: Group) -> tuple[float, float] | None:
+        """The unknown people's own outcomes are known. Each extreme gives one group all of one outcome."""
+        first, second, rest = map(self.of.share, (group, other, unknown))
+        if not first.total or not second.total or first.rival:
+            return None
+
+        def value(own: tuple[float, float], theirs: tuple[float, float]) -> float:
+            one, two = ((each.count + k) / (each.total + n) for each, (k, n) in [(first, own), (second, theirs)])
+            return one - two if self.unit != "ratio" else one / two if two else math.inf
+
+        with_it, without = (rest.count, rest.count), (0, rest.total - rest.count)
+        return value(without, with_it), value(with_it, without)
 
     def compare(self, first: Share, second: Share, p_value: float | None = None) -> Contrast:
         own, other = first.estimate(self.of.empty), second.estimate()
@@ -77,6 +101,10 @@ class RateComparison(Comparison):
         else:
             exact = first.exact - second.exact
             estimate = replace(stats.difference(first, second), value=float(exact))
+        if first.rival and second.rival:
+            rival = self.compare(first.rival, second.rival).estimate
+            note = f"If the outcome depends on the group itself, it is {number(rival.value, self.unit)}."
+            estimate = replace(estimate.spanning(rival), note=note if math.isfinite(rival.value) else None)
         p_value = stats.p_value(first, second) if p_value is None else p_value
         return Contrast(estimate, own, other, p_value, exact, affected=first.n * abs(first.rate - second.rate))
 
@@ -87,6 +115,7 @@ class Gap(Metric):
 
     rates: Sequence[Rate]
     unit: Unit = "points"
+    on_estimated_groups: bool = True
 
     def __post_init__(self) -> None:
         self.needs = frozenset(self.needs).union(*(rate.needs for rate in self.rates))

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairaudit.groups import Counts, Group
+from fairaudit.groups import Group
 from fairaudit.metrics.comparison import Comparison, Contrast
 from fairaudit.metrics.rates import RateComparison
+from fairaudit.schema import MetricInfo
 from fairaudit.stats import Estimate, StrataTables
 from fairaudit.stats.estimate import Array
 
@@ -32,12 +33,22 @@ class Stratified(Comparison):
         """The test of whether one figure fits every stratum. NaN where there is none."""
         return math.nan
 
-    def each_stratum(self, group: Group, other: Group, least: float = 1) -> Iterator[tuple[str, Group, Group]]:
+    def describe(self) -> MetricInfo:
+        return super().describe().model_copy(update={"pooled": self.pooled.name})
+
+    @staticmethod
+    def side_by_side(group: Group, other: Group) -> tuple[Group, Group]:
+        """The two groups, with an entry in each count for each stratum that has people of both."""
+        _, own, theirs = _shared(group, other)
+        return group.within(own), other.within(theirs)
+
+    @staticmethod
+    def each_stratum(group: Group, other: Group, least: float) -> Iterator[tuple[str, Group, Group]]:
         """The two groups within each stratum that has `least` people of both."""
-        strata, own, theirs = shared_strata(group, other)
-        enough = np.minimum(Counts(*own.T).people, Counts(*theirs.T).people) >= least
+        strata, own, theirs = _shared(group, other)
+        enough = np.minimum(group.within(own).counts.people, other.within(theirs).counts.people) >= least
         for stratum, first, second in zip(strata[enough], own[enough], theirs[enough], strict=True):
-            yield group.cells.strata_names[stratum], group.with_counts(first), other.with_counts(second)
+            yield group.cells.strata_names[stratum], group.within(first), other.within(second)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -54,16 +65,15 @@ class MantelHaenszel(Stratified):
             meaning=f"The {pooled.title.lower()} among people in the same stratum, combined over the strata.",
             needs=pooled.needs,
             unit=pooled.unit,
+            on_request=pooled.on_request,
             of=pooled.of,
             higher_is=pooled.higher_is,
             pooled=pooled,
         )
 
     def tables(self, group: Group, other: Group) -> StrataTables:
-        rate = self.pooled.of
-        own, theirs = (Counts(*sums.T) for sums in shared_strata(group, other)[1:])
-        both = (rate.among(own) > 0) & (rate.among(theirs) > 0)
-        return StrataTables(rate.of(own)[both], rate.among(own)[both], rate.of(theirs)[both], rate.among(theirs)[both])
+        own, theirs = map(self.pooled.of.share, self.side_by_side(group, other))
+        return StrataTables.of(own, theirs)
 
     def contrast(self, group: Group, other: Group) -> Contrast:
         tables = self.tables(group, other)
@@ -72,14 +82,12 @@ class MantelHaenszel(Stratified):
             return Contrast(undefined, undefined, undefined)
         contrast = self.pooled.compare(*tables.shares(), p_value=tables.p_value())
         # The weights are rounded, so a value that is at the limit would land on either side of it by chance.
-        exact = contrast.exact and contrast.exact.limit_denominator(10**6)
-        return Contrast(contrast.estimate, contrast.own, contrast.other, contrast.p_value, exact, contrast.affected)
+        return replace(contrast, exact=contrast.exact and contrast.exact.limit_denominator(10**6))
 
     def pooling_p_value(self, group: Group, other: Group) -> float:
         return self.tables(group, other).breslow_day()[1]
 
 
-def shared_strata(group: Group, other: Group) -> tuple[Array, Array, Array]:
-    """The strata that have people of both groups, and each group's counts in them."""
-    strata, own, theirs = np.intersect1d(group.strata[0], other.strata[0], assume_unique=True, return_indices=True)
-    return strata, group.strata[1][own], other.strata[1][theirs]
+def _shared(group: Group, other: Group) -> tuple[Array, Array, Array]:
+    """The strata that have people of both groups, and their positions among each group's."""
+    return np.intersect1d(group.strata[0], other.strata[0], assume_unique=True, return_indices=True)

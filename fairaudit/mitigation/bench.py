@@ -41,7 +41,7 @@ class Bench:
 
     @cached_property
     def features(self) -> list[str]:
-        return [name for name in self.system.features if name not in self.sensitive]
+        return [name for name in self.system.features if name not in self.system.protected]
 
     @cached_property
     def budget(self) -> float | None:
@@ -65,7 +65,7 @@ class Bench:
 
     def uses_group(self, mitigator: Mitigator) -> GroupUse:
         """Adjusting the scores of a model that takes a sensitive column still uses it to decide."""
-        inherited = "score" in mitigator.needs and set(self._system_columns) & set(self.sensitive)
+        inherited = "score" in mitigator.needs and set(self._system_columns) & set(self.system.protected)
         return "decision" if inherited else mitigator.uses_group
 
     def sensitive_features(self, people: People) -> pd.DataFrame:
@@ -195,7 +195,7 @@ class Bench:
         ]
         estimator.set_params(**dict.fromkeys(unseeded, config.seed))
         inputs = self.split.training.inputs
-        constants = {name: inputs[name].mode().tolist()[0] for name in model.features if name in self.sensitive}
+        constants = {name: inputs[name].mode().tolist()[0] for name in model.features if name not in self.features}
         return Blinded(estimator, model.features, model.own_names, constants)
 
 

@@ -69,7 +69,6 @@ def compare(
     system: System,
     evidence: Evidence,
     found: Assessment,
-    profile: Profile,
     registry: Registry,
     progress: Callable[[str], None],
 ) -> Study:
@@ -77,14 +76,14 @@ def compare(
     targets, constraint = _targets(system), _constraint(system, found)
     study = Study(
         Mitigation(
-            attribute=" & ".join(targets),
+            attribute=" & ".join(targets) or evidence.attributes[0].name,
             constraint=constraint,
             tolerance=config.tolerance,
             max_loss=config.max_loss,
             quality="accuracy" if system.roles.task == "classification" else "rmse",
         )
     )
-    mitigation = study.mitigation
+    mitigation, profile = study.mitigation, system.profile
 
     def skip(mitigator: Mitigator, reason: str) -> None:
         mitigation.not_applicable.append(NotAssessed(name=mitigator.name, title=mitigator.title, reason=reason))
@@ -135,6 +134,8 @@ def compare(
 def _obstacle(evidence: Evidence) -> str | None:
     if evidence.audits_label:
         return "Only the recorded outcomes were audited, so there is no system to improve on. Add --model boosting."
+    if evidence.roles.weight or evidence.roles.chances:
+        return "The comparison does not take survey weights, or groups that are known only as probabilities."
     return evidence.unmet({"label"})
 
 
@@ -219,8 +220,15 @@ def _held_out_system(bench: Bench, saved: SavedModel | None) -> System:
     references = [pair for pair in system.config.reference if spelling.key(pair) in present]
     budget = system.config.budget and system.config.budget.as_share(bench.evidence.everyone.counts.people)
     config = system.config.model_copy(update={"reference": references, "budget": budget})
+    # A named reference may have nobody among the held-out people.
+    profile = system.profile.model_copy(update={"reference": "large"} if system.profile.reference == "named" else {})
     if saved is None:
-        return replace(system, config=config, records=replace(people, records=bench.held_out).table(system.records))
+        return replace(
+            system,
+            config=config,
+            profile=profile,
+            records=replace(people, records=bench.held_out).table(system.records),
+        )
     names = {spelling.key(each): spelling.tidy(each) for each in saved.classes or ()}
     classes = Classes(MODEL, names, frozenset(list(names)[1:])) if names else None
     model = Model(saved, "the mitigated model", saved.kind, features=list(saved.feature_names_in_), classes=classes)
@@ -230,6 +238,7 @@ def _held_out_system(bench: Bench, saved: SavedModel | None) -> System:
         roles=replace(system.roles, decision=None, score=None),
         config=config.model_copy(update={"score_direction": None} if classes else {}),
         model=model,
+        profile=profile,
     )
 
 

@@ -60,7 +60,7 @@ def train_reference(system: System, name: str) -> None:
     if config.score_direction == "low":
         raise InputError("a reference model's high scores are its positive ones. Leave out --score-direction.")
     estimator = reference_model(name, roles.task, config.seed)
-    whole = count(system.records, roles, None, system.positives, config.unknown)
+    whole = count(system, system.records, None)
     parts = split(system, whole, whole.counted)
     if np.ptp(parts.training.y) == 0:
         raise InputError(f"every training row has the same '{roles.label}', so there is nothing to learn.")

@@ -1,14 +1,14 @@
-"""Profiles: which checks apply, and their limits. The built-in ones are the TOML files beside this one."""
+"""Profiles: the checks, their limits and the report's sections. The built-in ones are the TOML files beside this."""
 
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from fairaudit.config import Strict, read_toml, validate
+from fairaudit.config import Engagement, Strict, Text, read_toml, validate
 from fairaudit.errors import InputError, did_you_mean
 
-Condition = Literal["decisions", "scores", "favorable", "adverse"]
+Condition = Literal["decisions", "scores", "median", "favorable", "adverse"]
 
 
 class Check(Strict):
@@ -28,21 +28,89 @@ class Check(Strict):
         return self
 
 
-class Profile(Strict):
-    name: str
+class Section(Strict):
+    """A part of the report that answers one requirement: some text, and the `metrics` side by side."""
+
     title: str
+    citation: str = ""
+    text: str = ""
+    metrics: list[str] = Field(default_factory=list)
+    intersections: bool = False
+    include: list[Literal["limits", "alternatives"]] = Field(default_factory=list)
+    #: Whether the public summary has it too.
+    public: bool = False
+    when: list[Condition] = Field(default_factory=list)
+
+
+class Combination(Strict):
+    """Two sensitive columns as one, in which `value` takes precedence.
+
+    It applies when one column's name has a word of `column`, and another's a word of `over`.
+    """
+
+    name: str
+    column: list[str]
+    over: list[str]
+    value: str
+    yes: list[str]
+    no: list[str]
+
+
+class PublicSummary(Strict):
+    """A second document, with no verdict. It is a draft until the engagement has the `required` details."""
+
+    title: str
+    text: str = ""
+    required: list[str] = Field(default_factory=list)
+    #: The sensitive columns that it needs, each by the words that its name may have.
+    columns: list[list[str]] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _names_details(self) -> Self:
+        for name in set(self.required) - set(Engagement.model_fields):
+            raise ValueError(f"an engagement has no '{name}'. {did_you_mean(name, Engagement.model_fields)}")
+        return self
+
+
+class Profile(Strict):
+    name: str = ""
+    title: str = ""
     description: str = ""
+    #: When its sources were last read.
+    date: Text | None = None
+    citations: list[str] = Field(default_factory=list)
+    #: Shown beside the verdict on page 1.
+    notice: str | None = None
+    #: The most favored large group unless one is named; the most favored of any size; or always a named one.
+    reference: Literal["large", "highest", "named"] = "large"
+    #: The most that --exclude-below may be.
+    most_excluded: float = Field(1, ge=0, le=1)
+    #: Cut points for a numeric sensitive column whose name has this word.
+    bands: dict[str, list[float]] = Field(default_factory=dict)
+    combine: list[Combination] = Field(default_factory=list)
     #: Keeps a mitigator that needs a person's group to decide from being recommended.
     bars_group_at_decision: bool = False
     checks: list[Check] = Field(default_factory=list)
+    sections: list[Section] = Field(default_factory=list)
+    public_summary: PublicSummary | None = None
+
+    @property
+    def metrics(self) -> set[str]:
+        """The metrics that it names."""
+        return {check.metric for check in self.checks} | {name for each in self.sections for name in each.metrics}
 
 
 def built_in() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
-def load_profile(spec: str) -> Profile:
+def find_profile(spec: str) -> Path:
     path = built_in().get(spec.casefold(), Path(spec))
     if not path.is_file():
         raise InputError(f"'{spec}' is neither a profile nor a file. {did_you_mean(spec, built_in())}")
+    return path
+
+
+def load_profile(spec: str) -> Profile:
+    path = find_profile(spec)
     return validate(Profile, {"name": path.stem, "title": path.stem} | read_toml(path), f"{path}: ")

@@ -5,30 +5,40 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairaudit.errors import InputError, PdfUnavailable
+from fairaudit.report.junit import render_junit
+from fairaudit.report.spreadsheet import render_csv
 from fairaudit.schema import Report
 
 
-def save_report(report: Report, folder: Path, formats: Collection[str], others: Mapping[str, bytes]) -> list[Path]:
+def save_report(
+    report: Report, folder: Path, formats: Collection[str], others: Mapping[str, bytes], templates: Path | None
+) -> list[Path]:
     files: dict[str, bytes] = {}
     no_pdf = None
-    if "html" in formats or "pdf" in formats:
+    documents = ["report", "summary"] if report.profile.public_summary else ["report"]
+    for name in documents if {"html", "pdf"} & set(formats) else ():
         from fairaudit.report.html import render_html
         from fairaudit.report.pdf import render_pdf
 
-        html = render_html(report)
+        html = render_html(report, f"{name}.html", templates)
         if "html" in formats:
-            files["report.html"] = html.encode()
+            files[f"{name}.html"] = html.encode()
         try:
-            files |= {"report.pdf": render_pdf(html)} if "pdf" in formats else {}
+            files |= {f"{name}.pdf": render_pdf(html)} if "pdf" in formats else {}
         except PdfUnavailable as error:
             no_pdf = error
     if "json" in formats:
         files["report.json"] = report.model_dump_json(indent=1).encode()
+    if "csv" in formats:
+        files["report.csv"] = render_csv(report)
+    if "junit" in formats:
+        files["report.xml"] = render_junit(report)
     written = write_files(folder, files | dict(others))
     if no_pdf:
         # An earlier audit's PDF must not pass for this one's.
-        if written and (earlier := folder / "report.pdf").exists():
-            earlier.replace(folder / "report.earlier.pdf")
+        for name in documents:
+            if written and (earlier := folder / f"{name}.pdf").exists():
+                earlier.replace(folder / f"{name}.earlier.pdf")
         no_pdf.written = written
         raise no_pdf
     return written

@@ -2,23 +2,50 @@
 
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PackageLoader,
+    PrefixLoader,
+    StrictUndefined,
+    TemplateError,
+    TemplateSyntaxError,
+)
 
 from fairaudit import formats
+from fairaudit.errors import InputError
 from fairaudit.report.axis import Axis
 from fairaudit.report.view import View
 from fairaudit.schema import Report
 
 
-def render_html(report: Report) -> str:
-    return _environment().get_template("report.html").render(report=report, view=View(report))
+def render_html(report: Report, page: str = "report.html", templates: Path | None = None) -> str:
+    """A file in `templates` replaces the built-in one of its name, and can extend it as 'default/NAME'."""
+    if templates and not templates.is_dir():
+        raise InputError(f"there is no folder of templates {templates}. Check the path.")
+    try:
+        environment = _environment(templates and templates.resolve())
+        return environment.get_template(page).render(report=report, view=View(report))
+    except (TemplateError, RecursionError) as error:
+        if templates is None:
+            raise
+        place = f" ({error.name}, line {error.lineno})" if isinstance(error, TemplateSyntaxError) else ""
+        raise InputError(
+            f"a template in {templates} has a mistake{place}: {error}. To build on a built-in one, name it as "
+            '"default/report.html".'
+        ) from None
 
 
 @cache
-def _environment() -> Environment:
+def _environment(templates: Path | None) -> Environment:
+    built_in = PackageLoader("fairaudit_templates", ".")
+    loaders: list[BaseLoader] = [FileSystemLoader(templates)] if templates else []
     environment = Environment(
-        loader=PackageLoader("fairaudit_templates", "."),
+        loader=ChoiceLoader([*loaders, PrefixLoader({"default": built_in}), built_in]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -15,7 +15,9 @@ from fairaudit.schema import (
     Measurement,
     MetricInfo,
     Report,
+    SectionInfo,
     Series,
+    Shift,
     Table,
 )
 
@@ -26,6 +28,19 @@ HEAT_MAP_COLUMNS = 6
 #: Roughly the lines of text that fit on page 1 below the verdict, and the characters in each.
 PAGE_ONE_LINES = 33
 LINE = 95
+ENGAGEMENT = {
+    "organisation": "Organisation",
+    "system": "System",
+    "auditor": "Auditor",
+    "audit_date": "Date of the audit",
+    "first_use_date": "Date of first use",
+    "data_period": "Period of the data",
+    "data_source": "Source of the data",
+    "data_explanation": "Explanation of the data",
+    "test_data_reason": "Why test data was used, and how it was made",
+    "exclusion_reason": "Why small groups were excluded",
+    "limits_set_on": "Date on which the limits were set",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,8 @@ class Row:
     #: For a comparison, the measurement that it compares.
     rate: Measurement | None
     is_reference: bool
+    #: For a like-for-like comparison, the figure that ignores the strata.
+    pooled: Measurement | None
 
 
 @dataclass(frozen=True)
@@ -76,7 +93,13 @@ class View:
     ) -> Block | None:
         info, check = self.metrics[metric], self.checks.get(metric)
         rows = [
-            Row(group, value, self.value(info.rate, attribute.name, group.name), group.name == attribute.reference)
+            Row(
+                group,
+                value,
+                self.value(info.rate, attribute.name, group.name),
+                group.name == attribute.reference,
+                self.value(info.pooled, attribute.name, group.name),
+            )
             for group in attribute.groups
             if (value := self.value(metric, attribute.name, group.name))
         ]
@@ -111,10 +134,50 @@ class View:
 
     def blocks(self, attribute: AttributeInfo, checked: bool, section: str | None = None) -> list[Block]:
         others = [
-            name for name, metric in self.metrics.items() if name not in self.checks and metric.section == section
+            name
+            for name, metric in self.metrics.items()
+            if name not in self.checks and metric.section == section and name not in self._in_requirements
         ]
         names = list(self.checks) if checked else others
         return [block for name in names if (block := self.block(name, attribute))]
+
+    @cached_property
+    def _in_requirements(self) -> set[str]:
+        """The specialists' metrics that a profile's section shows, and that the other sections need not repeat."""
+        shown = {name for section in self.report.profile.sections for name in section.metrics}
+        return {name for name in shown & self.metrics.keys() if self.metrics[name].on_request}
+
+    def columns(self, section: SectionInfo, attribute: AttributeInfo) -> list[MetricInfo]:
+        """A section's metrics that have a value for some group."""
+        return [
+            self.metrics[name]
+            for name in section.metrics
+            if any(self.value(name, attribute.name, group.name) for group in attribute.groups)
+        ]
+
+    def has_counts(self, metric: MetricInfo, attribute: AttributeInfo) -> bool:
+        """Whether it is a count out of the whole group."""
+        values = [(self.value(metric.name, attribute.name, group.name), group) for group in attribute.groups]
+        return all(value is not None and value.count is not None and value.n == group.n for value, group in values)
+
+    def has_blocks(self, metric: str) -> bool:
+        return any(each.metric == metric and each.group for each in self.report.measurements)
+
+    @property
+    def engagement(self) -> list[tuple[str, str]]:
+        return [
+            (title, self.report.engagement[name])
+            for name, title in ENGAGEMENT.items()
+            if name in self.report.engagement
+        ]
+
+    @property
+    def shifts(self) -> list[Shift]:
+        """The significant changes, then the other comparisons within single attributes."""
+        shifts = self.report.baseline.shifts if self.report.baseline else []
+        singles = {each.name for each in self.singles}
+        chosen = [each for each in shifts if each.change or each.attribute in singles]
+        return sorted(chosen, key=lambda each: (each.change != "worse", each.change is None))[:MOST_ROWS]
 
     def summaries(self, attribute: str | None, section: str | None = None) -> list[tuple[MetricInfo, Measurement]]:
         """The figures for a whole attribute or, with None, for everyone."""
@@ -130,7 +193,10 @@ class View:
             if each.attribute == attribute and (metric or self.metrics[each.metric].section == section)
         ]
         if metric or attribute is None:
-            return [each for each in found if metric in (None, each.metric)]
+            return [
+                each for each in found if each.metric == metric or not (metric or each.metric in self._in_requirements)
+            ]
+        found = [each for each in found if each.metric not in self._in_requirements]
         return [each for each in found if not self.block(each.metric, self.attributes[attribute])]
 
     @property
@@ -262,7 +328,8 @@ class View:
             self.attributes[first.attribute] if first else max(self.singles, key=lambda each: len(each.groups) > 1)
         )
         notes = [*report.cautions, *self.unassessed, report.subject.title, report.subject.outcome, report.headline]
-        notes += ["", report.mitigation.conclusion] if report.mitigation else []
+        notes += [text for part in (report.mitigation, report.baseline) if part for text in ("", part.conclusion)]
+        notes += filter(None, [report.profile.notice, report.engagement.get("logo") and "logo"])
         room = PAGE_ONE_LINES + 5 - sum(len(note) // LINE + 1.2 for note in notes)
         for most in range(7, 1, -1):
             block = (
@@ -270,7 +337,11 @@ class View:
             )
             chart = 5 + sum(1.2 + len(row.group.name) // 24 for row in block.rows) if block else 0
             costs = [
-                len(each.sentence) // (LINE - 10) + 2.7 + len(series(each.other_groups, 3)) / LINE for each in findings
+                len(each.sentence) // (LINE - 10)
+                + 2.7
+                + len(series(each.other_groups, 3)) / LINE
+                + (each.unknown_low is not None)
+                for each in findings
             ]
             fitting = sum(sum(costs[: count + 1]) <= room - chart for count in range(len(costs)))
             if fitting >= min(len(findings), 2) and room >= chart:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -32,6 +32,12 @@ class Estimate:
     @property
     def defined(self) -> bool:
         return not math.isnan(self.value)
+
+    def spanning(self, rival: "Estimate") -> "Estimate":
+        """With an interval that also covers a rival estimate's, where either method might be the right one."""
+        if not self.defined or not rival.defined:
+            return self
+        return replace(self, low=min(self.low, rival.low), high=max(self.high, rival.high))
 
 
 def largest(estimates: Iterable[Estimate], n: float) -> Estimate:

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
@@ -22,17 +23,19 @@ class Share:
     """`count` out of `total`.
 
     Where these are sums of weights, `size` is the number of unweighted people who would give the same
-    precision, and `people` is how many there really are.
+    precision, and `people` is how many there really are. Within strata, each is an array.
     """
 
-    count: float
-    total: float
-    size: float | None = None
-    people: float | None = None
+    count: Any
+    total: Any
+    size: Any = None
+    people: Any = None
+    #: For a group that is known only by probabilities: the other estimate, which intervals also cover.
+    rival: "Share | None" = None
 
     @property
     def rate(self) -> float:
-        return self.count / self.total if self.total else math.nan
+        return float(self.count / self.total) if self.total else math.nan
 
     @property
     def exact(self) -> Fraction:
@@ -40,12 +43,12 @@ class Share:
 
     @property
     def n(self) -> float:
-        return self.total if self.people is None else self.people
+        return float(self.total if self.people is None else self.people)
 
     @property
     def effective(self) -> tuple[float, float]:
         """The count and total that intervals and tests may rely on."""
-        return (self.count, self.total) if self.size is None else (self.rate * self.size, self.size)
+        return (self.count, self.total) if self.size is None else (self.count / self.total * self.size, self.size)
 
     def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
         return _clopper_pearson(*self.effective, alpha)
@@ -53,7 +56,21 @@ class Share:
     def estimate(self, empty: str = "Nobody is in the denominator.") -> Estimate:
         if not self.total:
             return Estimate.undefined(empty)
-        return Estimate(self.rate, *self.interval(), self.n, self.count if self.size is None else None)
+        estimate = Estimate(self.rate, *self.interval(), self.n, self.count if self.size is None else None)
+        return estimate.spanning(self.rival.estimate()) if self.rival else estimate
+
+
+def effective_size(weights: Any, total: Any, squares: Any, total_squares: Any) -> Any:
+    """How many unweighted people would estimate weights / total as precisely. It takes floats or arrays.
+
+    This is the smaller of Kish's size and that from the rate's own linearised variance, which is the larger
+    where the heavy weights fall on the rarer outcome (Korn and Graubard, 1998).
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rate = np.divide(weights, total)
+        variance = (squares * (1 - rate) ** 2 + (total_squares - squares) * rate**2) / total**2
+        size = np.nan_to_num(np.fmin(np.divide(total**2, total_squares), rate * (1 - rate) / variance))
+    return size if np.ndim(size) else float(size)
 
 
 @lru_cache(maxsize=4096)
@@ -124,4 +141,6 @@ def gap(shares: Mapping[str, Share], alpha: float = ALPHA) -> Estimate:
     note = f"Highest: {names[rates.argmax()]}. Lowest: {names[rates.argmin()]}." if np.ptp(rates) else ""
     if len(defined) < len(shares):
         note += f" The rate is undefined for {len(shares) - len(defined)} of the groups."
-    return Estimate(float(np.ptp(rates)), float(low), float(high), n, note=note.strip() or None)
+    estimate = Estimate(float(np.ptp(rates)), float(low), float(high), n, note=note.strip() or None)
+    rivals = {name: share.rival for name, share in defined.items() if share.rival}
+    return estimate.spanning(gap(rivals, alpha)) if rivals else estimate

@@ -22,6 +22,14 @@ class StrataTables:
     k2: Array
     n2: Array
 
+    @classmethod
+    def of(cls, first: Share, second: Share) -> "StrataTables":
+        """From two shares whose fields are arrays, with an entry for each stratum."""
+        both = np.asarray(first.total * second.total > 0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            k1, n1, k2, n2 = (np.asarray(each)[both] for share in (first, second) for each in share.effective)
+        return cls(k1, n1, k2, n2)
+
     def shares(self) -> tuple[Share, Share]:
         """Each group's rate under the weights n1 * n2 / (n1 + n2).
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from fairaudit import spelling
+from fairaudit.errors import InputError
 
 HEADER_WITHIN = 100
 
@@ -35,3 +36,10 @@ def column_names(header: Sequence[object]) -> list[str]:
             name = f"{first} ({repeat})"
         names[name.casefold()] = name
     return list(names.values())
+
+
+def refuse_totals(rows: Sequence[Sequence[object]], name: str) -> None:
+    """A last row that starts with 'Total' would be counted as one more person, or as everyone again."""
+    cells = (next(filter(None, map(spelling.tidy, row)), "") for row in reversed(rows))
+    if spelling.key(first := next(filter(None, cells), "")).rstrip(":") in spelling.TOTALS:
+        raise InputError(f"the last row of {name} starts with '{first}', so it looks like a row of totals. Remove it.")

@@ -1,10 +1,11 @@
 """From what the user gave as `data` to a table."""
 
+import glob
 import hashlib
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from glob import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,15 +16,16 @@ import narwhals as nw
 from fairaudit.errors import InputError, one_line
 from fairaudit.tables.delimited import read_delimited
 from fairaudit.tables.header import column_names
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import Source, Table
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+PARQUET = {".parquet", ".pq"}
 
 
 def open_table(data: Any, wanted: Collection[str] = (), sheet: str | None = None) -> Table:
     """Open a path or a data frame. The `wanted` column names help to find a file's header."""
     if isinstance(data, str | os.PathLike):
-        return _open_file(Path(data).expanduser(), wanted, sheet)
+        return _open_files(Path(data).expanduser(), wanted, sheet)
     if nw.dependencies.is_pandas_dataframe(data):
         data = _with_plain_names(data)
     frame = nw.from_native(data, pass_through=True)
@@ -32,7 +34,22 @@ def open_table(data: Any, wanted: Collection[str] = (), sheet: str | None = None
             f"data must be a path, a dataset's name or a data frame, not a {type(data).__name__}. Put the columns "
             "in one frame first: pandas.DataFrame({...}) aligns Series by their index."
         )
-    return Table(frame, "the data frame")
+    return Table(frame, Source(frame, "the data frame"))
+
+
+def files_at(path: Path) -> list[Path]:
+    """The file itself, or the Parquet files in a folder or matching a pattern."""
+    if path.is_file():
+        return [path]
+    found = path.rglob("*") if path.is_dir() else map(Path, glob.iglob(str(path), recursive=True))  # noqa: PTH207
+    # Spark and Hive mark what is not data with a leading underscore or dot.
+    return sorted(
+        each
+        for each in found
+        if each.suffix.lower() in PARQUET
+        and each.is_file()
+        and not any(part.startswith(("_", ".")) for part in each.parts[len(path.parts) - (not path.is_dir()) :])
+    )
 
 
 def from_batches(batches: Iterable[nw.DataFrame[Any]], like: Table) -> Table:
@@ -42,16 +59,19 @@ def from_batches(batches: Iterable[nw.DataFrame[Any]], like: Table) -> Table:
     import pyarrow.parquet as pq
 
     connection, scratch = _engine()
+    like.source.resources += [connection, scratch]
     parts = []
     for index, batch in enumerate(batches):
         parts.append(f"{scratch.name}/{index}.parquet")
         pq.write_table(batch.to_arrow(), parts[-1])
-    frame = nw.from_native(connection.read_parquet([escape(part) for part in parts]))
-    return replace(like, frame=frame, resources=[connection, scratch])
+    return replace(like, frame=nw.from_native(connection.read_parquet([glob.escape(part) for part in parts])))
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
+def sha256(*paths: Path) -> str:
+    """Of a file. For several, of their hashes in order, one to a line."""
+    if len(paths) > 1:
+        return hashlib.sha256("".join(f"{sha256(path)}\n" for path in paths).encode()).hexdigest()
+    with paths[0].open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
@@ -69,27 +89,46 @@ def _engine() -> tuple[duckdb.DuckDBPyConnection, TemporaryDirectory[str]]:
     # No extension may be fetched, and whatever spills from memory stays out of the user's folder.
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": scratch.name})
     connection.execute("SET enable_progress_bar = false")
+    # Keeping what was read would make memory grow with the file.
+    connection.execute("SET enable_external_file_cache = false")
     return connection, scratch
 
 
-def _open_file(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
-    connection, scratch = _engine()
-    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+def _open_files(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
+    files = files_at(path)
+    if not files:
+        raise InputError(f"there is no Parquet file in {path}. A folder or a pattern is read only as Parquet.")
+    kind = Path(files[0].name.lower().removesuffix(".gz")).suffix
     if sheet is not None and kind not in WORKBOOKS:
         raise InputError(f"--sheet applies to a workbook, and {path.name} is not one. Leave it out.")
+    connection, scratch = _engine()
+    row_number: Callable[[int], int] | None = None
     try:
-        if kind in (".parquet", ".pq"):
-            relation = connection.read_parquet(escape(str(path)))
+        if kind in PARQUET:
+            names = [glob.escape(str(each)) for each in files]
+            relation = connection.read_parquet(names, union_by_name=True, hive_partitioning=not path.is_file())
         elif kind in (".jsonl", ".ndjson", ".json"):
-            relation = connection.read_json(escape(str(path)), sample_size=-1)
+            relation = connection.read_json(glob.escape(str(path)), sample_size=-1)
+            # A column with values of several types comes as JSON, in which text keeps its quotes.
+            relation = relation.select(*map(_plain_json, relation.columns, relation.dtypes))
         elif kind in WORKBOOKS:
             from fairaudit.tables.excel import read_workbook
 
-            relation = connection.from_arrow(read_workbook(path, sheet, wanted))
+            cells, row_number = read_workbook(path, sheet, wanted)
+            relation = connection.from_arrow(cells)
         else:
-            relation = read_delimited(connection, path, wanted, Path(scratch.name))
-        digest = sha256(path)
+            relation, row_number = read_delimited(connection, path, wanted, Path(scratch.name))
     except (OSError, EOFError, UnicodeError, duckdb.Error) as error:
         raise InputError(f"cannot read {path}: {one_line(error)}. Check the file, or save it again.") from None
-    untyped = all(str(dtype) == "VARCHAR" for dtype in relation.dtypes) and kind not in (".parquet", ".pq")
-    return Table(nw.from_native(relation), path.name, digest, untyped, [connection, scratch])
+    frame = nw.from_native(relation)
+    # The file is hashed while it is counted.
+    digest = ThreadPoolExecutor(1).submit(sha256, *files)
+    source = Source(frame, path.name, digest.result, untyped=row_number is not None, resources=[connection, scratch])
+    return Table(frame, replace(source, row_number=row_number or source.row_number))
+
+
+def _plain_json(name: str, dtype: object) -> duckdb.Expression:
+    column = duckdb.SQLExpression('"' + name.replace('"', '""') + '"')
+    if str(dtype) != "JSON":
+        return column
+    return duckdb.FunctionExpression("json_extract_string", column, duckdb.ConstantExpression("$")).alias(name)

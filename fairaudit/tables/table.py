@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,25 +16,45 @@ from fairaudit.errors import InputError, did_you_mean
 BATCH_ROWS = 200_000
 PEEK_ROWS = 2_000
 NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+NO_NUMBER = sorted({each for word in spelling.NO_VALUE for each in (word, word.upper())} | {"NaN", "None"})
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _MADE_UP_NAME = re.compile(r"column \d+|Unnamed: \d+|.* \(\d\)")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-NO_NUMBER = sorted({each for word in spelling.NO_VALUE for each in (word, word.upper())} | {"NaN", "None"})
 
 
 @dataclass
+class Source:
+    """What every table that is derived from one file or frame shares."""
+
+    frame: Any
+    name: str
+    sha256: Callable[[], str] | None = None
+    #: Whether it has no types of its own, as a CSV file has none.
+    untyped: bool = False
+    #: From a row's position to its number as the user's spreadsheet or editor shows it.
+    row_number: Callable[[int], int] = lambda position: position + 1
+    #: The rows that the user has not excluded.
+    kept: nw.Expr | None = None
+    #: Each column of text that is read as numbers, and its cleaned text.
+    numbers: dict[str, nw.Expr] = field(default_factory=dict)
+    #: Whatever must live as long as the table, such as a temporary folder.
+    resources: list[object] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Table:
     """`frame` is a Narwhals frame. A text file's columns are all text, until a role says otherwise."""
 
     frame: Any
-    name: str
-    sha256: str | None = None
-    #: Whether the source has no types of its own, as a CSV file has none.
-    untyped: bool = False
-    #: Whatever must live as long as the table, such as a temporary folder.
-    resources: list[object] = field(default_factory=list)
-    #: For each column of text that is read as numbers: the frame that has it, and its cleaned text.
-    numbers: dict[str, tuple[Any, nw.Expr]] = field(default_factory=dict)
+    source: Source
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def untyped(self) -> bool:
+        return self.source.untyped
 
     @property
     def columns(self) -> list[str]:
@@ -45,6 +65,10 @@ class Table:
         """Without the columns that have no name of their own, such as an index or a repeated column."""
         return [name for name in self.columns if not _MADE_UP_NAME.fullmatch(name)]
 
+    @property
+    def is_distributed(self) -> bool:
+        return bool(self.frame.implementation.is_spark_like())
+
     def column(self, name: str, role: str) -> str:
         """The column that the user means by `name`."""
         if found := spelling.find(name, self.columns):
@@ -53,10 +77,10 @@ class Table:
 
     def peek(self, column: str) -> list[Any]:
         """The distinct values among a column's first filled cells."""
-        head = self.frame.select(column)
-        values = self.collect(head.head(PEEK_ROWS).drop_nulls())[column].to_list()
+        cells = self.frame.select(column)
+        values = self.collect(cells.head(PEEK_ROWS).drop_nulls())[column].to_list()
         if not values:
-            values = self.collect(head.drop_nulls().head(PEEK_ROWS))[column].to_list()
+            values = self.collect(cells.drop_nulls().head(PEEK_ROWS))[column].to_list()
         return list(dict.fromkeys(values))
 
     def number(self, column: str, unknown: Sequence[str] = ()) -> nw.Expr:
@@ -70,9 +94,9 @@ class Table:
             if unknown:
                 empty |= text.str.to_lowercase().is_in([spelling.key(value) for value in unknown])
             if _has_decimal_commas(self.peek(column)):
-                text = text.str.replace(",", ".", literal=True)
-            text = nw.when(~empty).then(text)
-            self.numbers[column] = self.frame, text
+                # A full stop would then mark thousands. Doubling it makes the cell an error, not a decimal.
+                text = text.str.replace_all(".", "..", literal=True).str.replace(",", ".", literal=True)
+            text = self.source.numbers[column] = nw.when(~empty).then(text)
             values = text.cast(nw.Float64)
         codes = [code for value in unknown if (code := spelling.number(value)) is not None]
         return nw.when(~values.is_in(codes)).then(values) if codes else values
@@ -98,6 +122,21 @@ class Table:
             whole = self.collect(frame)
             yield from (whole[start : start + BATCH_ROWS] for start in range(0, len(whole), BATCH_ROWS))
 
+    def first(self, column: str, wrong: nw.Expr) -> tuple[str, Any] | None:
+        """For a message: where the first `wrong` cell of a source column is ('row 17'), and what it holds."""
+        kept = self.source.kept
+        cells = self.source.frame.select(cell=nw.col(column), wrong=(wrong if kept is None else wrong & kept))
+        if self.is_distributed:
+            found = self.collect(cells.filter(nw.col("wrong")).head(1))
+            return ("a row", found["cell"][0]) if len(found) else None
+        seen = 0
+        for batch in self.batches(cells):
+            if len(positions := batch["wrong"].fill_null(False).cast(nw.Boolean).arg_true()):
+                position = int(positions[0])
+                return f"row {self.source.row_number(seen + position):,}", batch["cell"][position]
+            seen += len(batch)
+        return None
+
     @contextmanager
     def explaining(self) -> Iterator[None]:
         """Turn an engine's complaint about the data into a message that names the cell."""
@@ -106,24 +145,23 @@ class Table:
         except InputError:
             raise
         except Exception as error:
+            if "Query interrupted" in str(error):
+                raise KeyboardInterrupt from None
             if line := re.search(r"CSV Error on Line: (\d+)", str(error)):
-                raise InputError(_bad_line(self.name, line[1], str(error))) from None
-            while self.numbers:
-                column, (frame, text) = self.numbers.popitem()
-                self._refuse_words(frame, column, text)
-            raise
-
-    def _refuse_words(self, frame: Any, column: str, text: nw.Expr) -> None:
-        cells = frame.select(raw=nw.col(column), bad=~text.str.contains(NUMBER) & ~text.is_null())
-        seen = 0
-        for batch in self.batches(cells):
-            if len(bad := batch["bad"].fill_null(False).arg_true()):
+                raise InputError(_bad_line(self.name, int(line[1]), str(error))) from None
+            if "CSV Parser state machine" in str(error):
                 raise InputError(
-                    f"column '{column}' should hold numbers, but row {seen + bad[0] + 1:,} below the header has "
-                    f"'{batch['raw'][int(bad[0])]}'. Write it as a plain number, with no unit or thousands "
-                    "separator, or empty the cell to leave it out."
-                )
-            seen += len(batch)
+                    f"{self.name} has a stray quote, or mixes kinds of line end. Open it and save it as CSV again."
+                ) from None
+            while self.source.numbers:
+                column, text = self.source.numbers.popitem()
+                if found := self.first(column, ~text.str.contains(NUMBER) & ~text.is_null()):
+                    raise InputError(
+                        f"column '{column}' should hold numbers, but {found[0]} has '{found[1]}'. Write it as a "
+                        "plain number with no unit or thousands separator, empty the cell to leave it out, or "
+                        "remove the row if it holds units or notes."
+                    ) from None
+            raise
 
 
 def stripped(column: str) -> nw.Expr:
@@ -133,18 +171,17 @@ def stripped(column: str) -> nw.Expr:
 def _has_decimal_commas(values: list[Any]) -> bool:
     """Whether some value can only be read so: 0,5 can, but 1,500 might be fifteen hundred."""
     texts = [str(value).strip() for value in values]
-    if any("." in text for text in texts):
-        return False
-    return any(_COMMA_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in texts)
+    commas = sum(bool(_COMMA_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text)) for text in texts)
+    return commas > sum("." in text for text in texts)
 
 
-def _bad_line(name: str, line: str, message: str) -> str:
+def _bad_line(name: str, line: int, message: str) -> str:
     if widths := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
         more = "more" if int(widths[2]) > int(widths[1]) else "fewer"
         return (
-            f"line {line} of {name} has {more} cells than the header's {widths[1]}. Correct or remove the line, "
+            f"row {line:,} of {name} has {more} cells than the header's {widths[1]}. Correct or remove the row, "
             "and put quotes around any cell that contains the separator."
         )
     if "unicode" in message.lower():
-        return f"line {line} of {name} is not in the encoding of the lines above it. Save the file as UTF-8."
-    return f"line {line} of {name} cannot be read as CSV. Look for a quote that is not closed."
+        return f"row {line:,} of {name} is not in the encoding of the rows above it. Save the file as UTF-8."
+    return f"row {line:,} of {name} cannot be read as CSV. Look for a quote that is not closed."

@@ -1,7 +1,7 @@
 """Selection rates and error rates: everything that follows from counting decisions and labels."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairaudit import (
     Evidence,
@@ -171,6 +171,8 @@ def fairaudit_metrics() -> list[Metric]:
         true_positive_rate.difference(),
         false_positive_rate.difference(),
         false_positive_rate.ratio(),
+        replace(false_negative_rate.difference(), on_request=True),
+        replace(accuracy.difference(), on_request=True),
     ]
     return [
         selection_rate,

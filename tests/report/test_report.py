@@ -31,7 +31,7 @@ def test_the_adult_report():
     for part in [
         "Fail",
         "Female adults",
-        "What could not be assessed",
+        "what could not be assessed",
         "not a legal opinion",
         f"Page 1 of {len(text)}",
     ]:

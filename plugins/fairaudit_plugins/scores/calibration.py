@@ -6,8 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
-from fairaudit import Chart, Evidence, Group, Measurement, Metric, NotApplicable, Point, Rows, Series
-from fairaudit.stats import ALPHA, Array, Estimate, Share, quantiles
+from fairaudit import (
+    Chart,
+    Comparison,
+    Contrast,
+    Evidence,
+    Group,
+    Measurement,
+    Metric,
+    NotApplicable,
+    Point,
+    Rate,
+    Rows,
+    Series,
+)
+from fairaudit.stats import ALPHA, Array, Estimate, Share, StrataTables, difference, quantiles
 
 BANDS = 10
 #: A point on fewer people is mostly noise.
@@ -72,6 +85,27 @@ class CalibrationGap(Metric):
                 )
 
 
+@dataclass(kw_only=True, eq=False)
+class CalibrationDifference(Comparison):
+    """Mantel-Haenszel, with bands of the score as the strata."""
+
+    def contrast(self, group: Group, other: Group) -> Contrast:
+        own, theirs = _labeled(group), _labeled(other)
+        undefined = Estimate.undefined("The two groups have no labelled people with similar scores.")
+        if not len(own) or not len(theirs):
+            return Contrast(undefined, undefined, undefined)
+        # The smaller group sets the bands, so that each has some of its people.
+        smaller = min(own, theirs, key=lambda rows: (rows.people, rows.score.sum()))
+        edges = _edges(smaller, max(BANDS, round(smaller.size ** (1 / 2))))
+        first, second = (Bands.of(rows, edges) for rows in (own, theirs))
+        tables = StrataTables.of(*(Share(each.observed * each.size, each.size) for each in (first, second)))
+        if not len(tables.n1):
+            return Contrast(undefined, undefined, undefined)
+        one, two = tables.shares()
+        affected = one.n * abs(one.rate - two.rate)
+        return Contrast(difference(one, two), one.estimate(), two.estimate(), tables.p_value(), affected=affected)
+
+
 def _excess(rows: Rows, edges: Array, expected: Array) -> Estimate:
     if not len(rows):
         return Estimate.undefined("Nobody in the group has both a score and a label.")
@@ -119,6 +153,25 @@ def _calibration_error(rows: Rows) -> Estimate:
 
 
 METRICS: list[Metric] = [
+    CalibrationDifference(
+        name="calibration_difference",
+        title="Calibration difference",
+        meaning="The group's rate of positive outcomes less that of the reference group's people with the same scores.",
+        needs={"classification", "label", "score"},
+        unit="points",
+        # More positive outcomes at the same score means that the group is scored too low.
+        higher_is="negative",
+        of=Rate(
+            name="outcomes_at_equal_scores",
+            title="Positive outcomes",
+            meaning="",
+            of=lambda counts: counts.positives,
+            among=lambda counts: counts.labeled,
+            given="had the same scores",
+            event="{positive_label}",
+        ),
+        on_request=True,
+    ),
     CalibrationGap(
         name="calibration_gap",
         title="Calibration gap",

@@ -1,55 +1,27 @@
 """Groups' mean scores, and how far apart they are."""
 
-import math
 from dataclasses import dataclass
 
-import numpy as np
-from scipy.special import fdtrc
-
 from fairaudit import Comparison, Contrast, Group, Metric, Statistic, Stratified
-from fairaudit.stats import Estimate, Moments, mean, standardized_difference
+from fairaudit.stats import Estimate, interaction_p_value, mean, standardized_difference
 
 
 @dataclass(kw_only=True, eq=False)
 class StandardizedDifference(Comparison):
     def contrast(self, group: Group, other: Group) -> Contrast:
-        estimate, p_value = standardized_difference([(group.scores, other.scores)])
+        estimate, p_value, _ = standardized_difference(group.scores, other.scores)
         return Contrast(estimate, mean(group.scores), mean(other.scores), p_value)
 
 
 @dataclass(kw_only=True, eq=False)
 class StratifiedDifference(Stratified):
     def contrast(self, group: Group, other: Group) -> Contrast:
-        pairs = self._pairs(group, other, least=1)
-        estimate, p_value = standardized_difference(pairs)
-        if not pairs:
-            return Contrast(estimate, estimate, estimate)
-        own, theirs = (
-            Estimate(
-                float(np.average([each.mean for each in side], weights=_weights(pairs))), n=sum(each.n for each in side)
-            )
-            for side in zip(*pairs, strict=True)
-        )
-        return Contrast(estimate, own, theirs, p_value)
+        own, theirs = (each.scores for each in self.side_by_side(group, other))
+        estimate, p_value, means = standardized_difference(own, theirs)
+        return Contrast(estimate, Estimate(means[0], n=own.n.sum()), Estimate(means[1], n=theirs.n.sum()), p_value)
 
     def pooling_p_value(self, group: Group, other: Group) -> float:
-        """The F test of a group-by-stratum interaction."""
-        pairs = self._pairs(group, other, least=2)
-        within = sum((each.size - 1) * each.variance for pair in pairs for each in pair)
-        if len(pairs) < 2 or not within:
-            return math.nan
-        freedom = sum(each.size - 1 for pair in pairs for each in pair)
-        shifts, weights = np.array([one.mean - two.mean for one, two in pairs]), np.array(_weights(pairs))
-        between = weights @ (shifts - np.average(shifts, weights=weights)) ** 2
-        return float(fdtrc(len(pairs) - 1, freedom, between / (len(pairs) - 1) / (within / freedom)))
-
-    def _pairs(self, group: Group, other: Group, least: int) -> list[tuple[Moments, Moments]]:
-        pairs = [(own.scores, theirs.scores) for _, own, theirs in self.each_stratum(group, other)]
-        return [(one, two) for one, two in pairs if min(one.n, two.n) >= least]
-
-
-def _weights(pairs: list[tuple[Moments, Moments]]) -> list[float]:
-    return [one.size * two.size / (one.size + two.size) for one, two in pairs]
+        return interaction_p_value(*(each.scores for each in self.side_by_side(group, other)))
 
 
 mean_prediction = Statistic(
@@ -58,6 +30,7 @@ mean_prediction = Statistic(
     meaning="The average score or prediction.",
     needs={"score"},
     compute=lambda group: mean(group.scores),
+    on_estimated_groups=True,
 )
 difference = StandardizedDifference(
     name="standardized_mean_difference",
@@ -66,6 +39,7 @@ difference = StandardizedDifference(
     needs={"score"},
     of=mean_prediction,
     higher_is="score",
+    on_estimated_groups=True,
 )
 METRICS: list[Metric] = [
     mean_prediction,

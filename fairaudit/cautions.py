@@ -1,0 +1,77 @@
+"""What a reader of page 1 must know before relying on the verdict."""
+
+from collections.abc import Iterator
+
+from fairaudit import spelling
+from fairaudit.checks.verdicts import Ruling
+from fairaudit.evidence import Evidence
+from fairaudit.formats import number, series
+from fairaudit.groups import Attribute
+from fairaudit.metrics.stratified import Stratified
+from fairaudit.stats import ALPHA
+
+_NO_ANSWER = ("unknown", "decline", "prefer not", "not disclosed", "undisclosed", "not specified", "not stated")
+
+
+def cautions(evidence: Evidence, rulings: list[Ruling], words: dict[str, str]) -> Iterator[str]:
+    counts, tally, people = evidence.everyone.counts, evidence.tally, words["people"]
+    if not counts.favorable or not counts.unfavorable:
+        event = words["favorable" if counts.favorable else "unfavorable"]
+        yield f"All {counts.people:,.0f} {people} {event}. Equal rates are then no evidence of anything."
+    for classes in filter(None, [tally.decision_classes, tally.label_classes]):
+        if len(negative := classes.describe().negative) > 1 and not evidence.config.negative:
+            yield (
+                f"In {classes.column}, {series([f'“{name}”' for name in negative], 6)} all count as negative. "
+                "Leave out any that is no outcome, such as a withdrawal, with --exclude."
+            )
+    for attribute in evidence.singles:
+        own = [each for each in rulings if each.trial.attribute is attribute]
+        yield from _about_groups(attribute, own, counts.people, people)
+        yield from _reversal(own, words)
+    if "label" not in evidence.lacks and (unlabeled := tally.people[tally.audited & (tally.label < 0)].sum()):
+        yield (
+            f"The true outcome of {unlabeled:,.0f} of the {people} ({number(unlabeled / counts.people, 'share')}) is "
+            "missing. Errors are measured on the rest, who may not be typical."
+        )
+
+
+def _about_groups(attribute: Attribute, rulings: list[Ruling], total: float, people: str) -> Iterator[str]:
+    name = attribute.name
+    if len(attribute.groups) < 2:
+        yield f"There is nothing to compare by {name}, which has fewer than two known groups."
+    if attribute.is_estimated:
+        yield (
+            "Groups are estimated from probabilities, which tends to understate a gap. The intervals allow for "
+            "that, provided that the probabilities are right for these people."
+        )
+    if unknown := attribute.unknown:
+        count = unknown.counts.people
+        turned = list(dict.fromkeys(str(each.group.name) for each in rulings if each.group.large and each.could_turn))
+        effect = f"They could move the result for {series(turned)} across the limit."
+        yield (
+            f"The {name} of {count:,.0f} of the {people} ({number(count / total, 'share')}) is not known. "
+            + (effect if turned else "They are counted, but not compared.")
+        )
+    if excluded := [str(each.name) for each in attribute.excluded]:
+        yield f"Counted but not compared, as too small a share of the data: {series(excluded)} ({name})."
+    if silent := [str(each.name) for each in attribute.groups if spelling.key(each.name).startswith(_NO_ANSWER)]:
+        yield (
+            f"In {name}, “{series(silent)}” was compared as a group. If it means that the answer is not known, "
+            "audit again with --unknown."
+        )
+
+
+def _reversal(rulings: list[Ruling], words: dict[str, str]) -> Iterator[str]:
+    """Simpson's paradox: the pooled figure and the like-for-like one are on opposite sides of parity."""
+    for ruling in rulings:
+        trial = ruling.against_reference
+        if trial is None or not isinstance(metric := trial.limit.metric, Stratified):
+            continue
+        pooled, within = metric.pooled.contrast(trial.group, trial.other), trial.contrast.estimate.value
+        if (pooled.estimate.value - metric.parity) * (within - metric.parity) < 0 and pooled.p_value < ALPHA:
+            yield (
+                f"The direction reverses for {trial.group.name} against {trial.other.name}: the "
+                f"{metric.pooled.title.lower()} is {number(pooled.estimate.value, metric.unit)} overall, but "
+                f"{number(within, metric.unit)} within each {words['strata']}. The verdict rests on the second."
+            )
+            return

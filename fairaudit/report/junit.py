@@ -1,0 +1,39 @@
+"""The checks as JUnit XML, which CI servers display as tests."""
+
+import re
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from fairaudit.formats import number
+from fairaudit.schema import Report
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def render_junit(report: Report) -> bytes:
+    """A case for the verdict, and one for each group under each check. What is inconclusive is skipped."""
+    suite = Element("testsuite", name="fairaudit", timestamp=report.created.partition("+")[0])
+
+    def case(group: str, name: str, outcome: str | None, message: str) -> None:
+        element = SubElement(suite, "testcase", classname=_NOT_XML.sub("?", group), name=_NOT_XML.sub("?", name))
+        if outcome:
+            SubElement(element, outcome, message=_NOT_XML.sub("?", message))
+
+    outcomes = {"pass": None, "fail": "failure"}
+    tripped = report.trips(report.settings.get("fail_on"))
+    case("audit", "verdict", "failure" if tripped else outcomes.get(report.verdict, "skipped"), report.headline)
+    if report.baseline:
+        case("audit", "baseline", "failure" if report.baseline.worsened else None, report.baseline.conclusion)
+    for failure in report.failures:
+        case("plugins", failure.name, "error", failure.error)
+    units = {metric.name: metric.unit for metric in report.metrics}
+    for each in report.measurements:
+        if each.verdict and each.model == "audited":
+            message = each.note or number(each.value, units[each.metric])
+            case(each.metric, f"{each.attribute}: {each.group}", outcomes.get(each.verdict, "skipped"), message)
+    suite.set("tests", str(len(suite)))
+    for attribute, outcome in [("failures", "failure"), ("errors", "error"), ("skipped", "skipped")]:
+        suite.set(attribute, str(len(suite.findall(f"testcase/{outcome}"))))
+    root = Element("testsuites")
+    root.append(suite)
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True))

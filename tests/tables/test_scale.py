@@ -1,0 +1,101 @@
+import os
+import shutil
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import fairaudit
+from support import applicants, measured
+
+OPTIONS = {"sensitive": ["group", "age:40"], "label": "label", "positive_is": "favorable"}
+
+
+@pytest.mark.parametrize("order", [lambda scores: scores, np.sort], ids=["shuffled", "sorted"])
+@pytest.mark.parametrize("n", [20_000, 20_001])
+def test_the_median_is_exact_when_it_takes_several_passes(monkeypatch, order, n):
+    monkeypatch.setattr("fairaudit.selection.FEW_ROWS", 5)
+    monkeypatch.setattr("fairaudit.selection.BUCKETS", 8)
+    scores = order(np.random.default_rng(0).lognormal(0, 4, n))
+    pd.DataFrame({"group": np.arange(n) % 2, "score": scores}).to_parquet("data.parquet")
+    result = fairaudit.audit("data.parquet", sensitive="group", score="score", positive_is="favorable")
+    assert measured(result, "selection_rate", attribute=None).count == (scores > np.median(scores)).sum()
+
+
+def test_a_model_scores_a_file_a_batch_at_a_time(monkeypatch):
+    monkeypatch.setattr("fairaudit.tables.table.BATCH_ROWS", 3000)
+    people, sizes = applicants(20_000), []
+    people.to_csv("data.csv", index=False)
+    fitted = LogisticRegression().fit(people[["skill"]], people.label)
+
+    def model(rows):
+        sizes.append(len(rows))
+        return fitted.predict(rows[["skill"]])
+
+    result = fairaudit.audit("data.csv", model=model, features="skill", **OPTIONS)
+    assert max(sizes) <= 5000
+    assert measured(result, "selection_rate", attribute=None).count == fitted.predict(people[["skill"]]).sum()
+
+
+def test_a_files_sample_is_repeatable_and_its_features_stay_with_their_rows(monkeypatch):
+    monkeypatch.setattr("fairaudit.rows.MAX_ROWS", 2000)
+    applicants(20_000).assign(copy=lambda frame: frame.score).to_csv("data.csv", index=False)
+
+    def matches(group):
+        return fairaudit.stats.Estimate(
+            np.mean(group.rows.inputs["copy"].to_numpy() == group.rows.score), n=len(group.rows)
+        )
+
+    plugin = type(
+        "Plugin",
+        (),
+        {
+            "fairaudit_metrics": staticmethod(
+                fairaudit.hookimpl(lambda: [fairaudit.Statistic(name="m", title="", meaning="", compute=matches)])
+            )
+        },
+    )
+    first, second = (
+        fairaudit.audit("data.csv", score="score", features="copy", plugins=[plugin], **OPTIONS) for _ in range(2)
+    )
+    assert first.report.measurements == second.report.measurements
+    found = measured(first, "m", attribute=None)
+    assert (found.value, found.n) == (1, pytest.approx(2000, rel=0.1))
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    if not shutil.which("java"):
+        assert not os.environ.get("CI"), "CI must run the Spark tests"
+        pytest.skip("Spark needs Java, which is not installed")
+    from pyspark.sql import SparkSession
+
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    settings = {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "2", "spark.driver.host": "127.0.0.1"}
+    session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()
+
+
+def test_spark_gives_the_same_measurements_and_only_a_tally_and_a_sample_leave_it(spark, monkeypatch, tmp_path):
+    people = applicants(12_000).astype({"age": float})
+    people.loc[:30, ["group", "age"]], people.loc[40:60, "score"] = None, None
+    people.to_parquet(tmp_path / "data.parquet")
+    frame = spark.read.parquet(str(tmp_path / "data.parquet"))
+    options = OPTIONS | {"score": "score", "strata": "job", "exclude": "years worked=0"}
+    expected = fairaudit.audit(people, **options)
+    pd.testing.assert_frame_equal(fairaudit.audit(frame, **options).measurements, expected.measurements, rtol=1e-6)
+
+    from fairaudit.tables.table import Table
+
+    sizes, collect = [], Table.collect
+    monkeypatch.setattr("fairaudit.rows.MAX_ROWS", 2000)
+    monkeypatch.setattr(Table, "collect", lambda *arguments: sizes.append(len(found := collect(*arguments))) or found)
+    sampled = fairaudit.audit(frame, threshold=0.5, **options)
+    assert max(sizes) < 2200
+    area = measured(sampled, "auc", attribute=None)
+    assert area.low < measured(expected, "auc", attribute=None).value < area.high
+    with pytest.raises(fairaudit.InputError, match="leave the cluster"):
+        fairaudit.audit(frame, model="logistic", **OPTIONS)

@@ -1,0 +1,57 @@
+import csv
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import fairaudit
+from support import audit_selections, selections
+
+
+def compare(before, after, **options):
+    audit_selections(selections(**before)).save("earlier", "json")
+    return audit_selections(selections(**after), baseline="earlier/report.json", **options)
+
+
+@pytest.mark.parametrize(("selected", "change", "code"), [(4200, "worse", 1), (4790, None, 0), (5000, "better", 0)])
+def test_only_a_significant_worsening_trips_the_gate(selected, change, code):
+    result = compare(
+        {"a": (5000, 10_000), "b": (4700, 10_000)}, {"a": (5000, 10_000), "b": (selected, 10_000)}, fail_on="worse"
+    )
+    assert (result.report.baseline.shifts[0].change, result.exit_code) == (change, code)
+    assert result.report.baseline.conclusion[:20] in result.save(format="html")[0].read_text(encoding="utf-8")
+
+
+def test_a_new_reference_is_compared_with_the_same_pair_as_it_was_then():
+    (shift,) = compare(
+        {"a": (5000, 10_000), "b": (4900, 10_000)}, {"a": (3000, 10_000), "b": (4900, 10_000)}
+    ).report.baseline.shifts
+    assert (shift.group, shift.before, shift.change) == ("a", pytest.approx(50 / 49), "worse")
+
+
+def test_fresh_samples_of_an_unchanged_system_are_rarely_flagged():
+    random = np.random.default_rng(0)
+
+    def sample():
+        return {
+            name: (random.binomial(n, rate), n) for name, n, rate in [("a", 900, 0.5), ("b", 300, 0.45), ("c", 40, 0.5)]
+        }
+
+    assert np.mean([compare(sample(), sample()).report.baseline.worsened for _ in range(100)]) <= 0.05
+
+
+def test_a_baseline_of_another_audit_is_refused():
+    with pytest.raises(fairaudit.InputError, match="same audit"):
+        compare({"a": (5, 10), "b": (4, 10)}, {"x": (5, 10), "y": (4, 10)})
+
+
+def test_junit_and_csv():
+    frame = selections(**{"=1+1\x07": (100, 1000), "b": (500, 1000), "-c": (4, 9)})
+    audit_selections(frame).save(format="junit,csv")
+    suite = ElementTree.parse("fairaudit-report/report.xml").find("testsuite")
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["3", "2", "1"]
+    with Path("fairaudit-report/report.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert {row["group"] for row in rows} == {"", "b", "'=1+1\x07", "'-c"}
+    assert min(float(row["value"]) for row in rows if row["value"]) == -0.4
