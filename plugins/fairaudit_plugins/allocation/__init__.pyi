@@ -1,0 +1,11 @@
+from .estimator import AllocationModel as AllocationModel
+from .estimator import AllocationResults as AllocationResults
+from .losses import AllocationAwareLoss as AllocationAwareLoss
+from .losses import EqualityOfOpportunityLoss as EqualityOfOpportunityLoss
+from .losses import GroupParityLoss as GroupParityLoss
+from .metrics import allocation_efficiency as allocation_efficiency
+from .metrics import allocation_parity as allocation_parity
+from .metrics import compute_all_metrics as compute_all_metrics
+from .metrics import coverage as coverage
+from .metrics import equality_of_opportunity as equality_of_opportunity
+from .metrics import get_group_fairness_scores as get_group_fairness_scores

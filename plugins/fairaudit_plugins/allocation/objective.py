@@ -1,0 +1,103 @@
+"""What the model minimises, as a function of each training row's logit, with its gradient."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+from fairaudit.stats import Array
+from fairaudit_plugins.allocation.terms import GroupRate, cross_entropy, excess
+
+#: The width of the smoothed step, in standard deviations of the logits. Being relative, it gives the model no way
+#: to close a gap by crowding everyone on to the step.
+SOFTNESS = 0.03
+#: The cost of a squared excess. At this value an excess of under half a point is usually left.
+STIFFNESS = 200.0
+#: The gaps of a group with a smaller share of the people are scaled down, as fast as their noise grows.
+LARGE_SHARE = 0.02
+
+
+def sigmoid(values: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * values))
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Allocate to the top `share` of the people, to those whose logit is over `floor`, or to those who meet both."""
+
+    share: float | None = None
+    floor: float | None = None
+
+    def smoothed(self, logits: Array, weights: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """Each person's decision, from 0 to 1, and what turns a gradient by those into one by the logits."""
+        centred = logits - weights @ logits
+        variance = weights @ centred**2 + 1e-12
+        width = SOFTNESS * np.sqrt(variance)
+        floor = -np.inf if self.floor is None else self.floor / width
+        scaled = logits / width
+        cut = max(floor, self._budget_cut(scaled, weights))
+        decisions = sigmoid(scaled - cut)
+        steepness = decisions * (1 - decisions)
+
+        def chain(gradient: Array) -> Array:
+            pull = gradient * steepness
+            if cut > floor:
+                # The cut-off moves so that the budget stays spent (the implicit function theorem).
+                pull -= weights * steepness * pull.sum() / max(weights @ steepness, 1e-300)
+            return np.asarray(pull / width - (pull @ (scaled - cut)) * weights * centred / variance)
+
+        return decisions, chain
+
+    def _budget_cut(self, scaled: Array, weights: Array) -> float:
+        if self.share is None:
+            return -np.inf
+        return float(brentq(lambda cut: weights @ sigmoid(scaled - cut) - self.share, scaled.min() - 40, scaled.max() + 40))
+
+
+@dataclass(frozen=True, eq=False)
+class Parity:
+    """The penalty on one rate at one cut-off: the squared excess over `margin`, summed over the pairs of groups."""
+
+    rate: GroupRate
+    #: What each pair's difference is multiplied by.
+    trust: Array
+    margin: float
+
+    @classmethod
+    def narrowing(cls, rate: GroupRate, decisions: Array, by: float) -> "Parity":
+        """Allows what is left when the share `by` is taken off the widest gap in `decisions`."""
+        totals = rate.totals(decisions)
+        each = np.sqrt(np.minimum(totals / max(LARGE_SHARE * totals.sum(), 1e-300), 1))
+        trust, rates = np.minimum.outer(each, each), np.nan_to_num(rate(decisions))
+        return cls(rate, trust, (1 - by) * float(np.max(trust * np.subtract.outer(rates, rates), initial=0)))
+
+    def __call__(self, decisions: Array) -> tuple[float, Array]:
+        rates = np.nan_to_num(self.rate(decisions))
+        over = excess(self.trust * np.subtract.outer(rates, rates), self.margin)
+        slopes = 2 * STIFFNESS * (self.trust * over).sum(axis=1)
+        return STIFFNESS * float(np.sum(over**2)) / 2, self.rate.gradient(decisions, rates, slopes)
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Cross-entropy plus, averaged over the cut-offs, the waste and the penalties on gaps. `weights` sum to 1."""
+
+    y: Array
+    weights: Array
+    efficiency_weight: float
+    cuts: dict[Cut, Sequence[Parity]]
+
+    def __call__(self, logits: Array) -> tuple[float, Array]:
+        value, gradient = cross_entropy(self.y, logits, self.weights), self.weights * (sigmoid(logits) - self.y)
+        for cut, parities in self.cuts.items():
+            decisions, chain = cut.smoothed(logits, self.weights)
+            # Waste is counted for each place, and with no budget there is a place for everyone.
+            slope = self.efficiency_weight / (cut.share or 1) * self.weights * (1 - self.y)
+            cost = float(slope @ decisions)
+            for parity in parities:
+                penalty, pull = parity(decisions)
+                cost, slope = cost + penalty, slope + pull
+            value += cost / len(self.cuts)
+            gradient += chain(slope) / len(self.cuts)
+        return value, gradient
