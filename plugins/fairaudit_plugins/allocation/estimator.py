@@ -194,12 +194,14 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
         if budget == 0 or threshold == 1:
             return ()
         floor = float(logit(threshold)) if threshold else None
+        # Like a kernel's bandwidth, the step narrows as the people on it become enough to measure a gap.
+        softness = self._solver.people ** (-1 / 3)
         if budget is None:
-            return () if floor is None else (Cut(floor=floor),)
+            return () if floor is None else (Cut(None, floor, softness),)
         shares = [budget] if budget < 1 else [budget / (self._solver.people * size) for size in COHORTS]
         # More places than training rows are meant for a larger cohort, so the need itself is the best guess.
         usable = [share for share in shares if share < 1] or [self._solver.weights @ self._solver.y]
-        return tuple(Cut(float(share), floor) for share in usable)
+        return tuple(Cut(float(share), floor, softness) for share in usable)
 
     def _logits(self, frame: pd.DataFrame) -> Array:
         if not len(frame):

@@ -18,7 +18,7 @@ CLIP = 1e-7
 
 @dataclass
 class AllocationAwareLoss:
-    """Cross-entropy + α × the variance of the groups' allocation rates + β × |the overall rate − `target_rate`|."""
+    """Cross-entropy + α × the variance of the groups' allocation rates + β × (the overall rate − `target_rate`)²."""
 
     fairness_weight: float = 0.5
     efficiency_weight: float = 0.3
@@ -30,7 +30,7 @@ class AllocationAwareLoss:
         return (
             cross_entropy(y, logit(np.clip(allocation, CLIP, 1 - CLIP)))
             + self.fairness_weight * (float(np.var(rates)) if len(rates) else 0)
-            + self.efficiency_weight * abs(float(allocation.mean()) - self.target_rate)
+            + self.efficiency_weight * (float(allocation.mean()) - self.target_rate) ** 2
         )
 
 

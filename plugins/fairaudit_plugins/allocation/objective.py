@@ -9,13 +9,15 @@ from scipy.optimize import brentq
 from fairaudit.stats import Array
 from fairaudit_plugins.allocation.terms import GroupRate, cross_entropy, excess
 
-#: The width of the smoothed step, in standard deviations of the logits. Being relative, it gives the model no way
-#: to close a gap by crowding everyone on to the step.
-SOFTNESS = 0.03
 #: The cost of a squared excess. At this value an excess of under half a point is usually left.
 STIFFNESS = 200.0
 #: The gaps of a group with a smaller share of the people are scaled down, as fast as their noise grows.
 LARGE_SHARE = 0.02
+#: Gaps in a rate below this are scaled up in proportion, or a small budget's gap would cost too little to close.
+LOW_RATE = 0.2
+#: How much more waste counts when all the places are given anyway. Each wasted one then also leaves a need unmet,
+#: and the model cannot avoid waste by giving fewer.
+SCARCITY = 15.0
 
 
 def sigmoid(values: Array) -> Array:
@@ -26,14 +28,17 @@ def sigmoid(values: Array) -> Array:
 class Cut:
     """Allocate to the top `share` of the people, to those whose logit is over `floor`, or to those who meet both."""
 
-    share: float | None = None
-    floor: float | None = None
+    share: float | None
+    floor: float | None
+    #: The width of the smoothed step, in standard deviations of the logits. Being relative, it gives the model no
+    #: way to close a gap by crowding everyone on to the step.
+    softness: float
 
     def smoothed(self, logits: Array, weights: Array) -> tuple[Array, Callable[[Array], Array]]:
         """Each person's decision, from 0 to 1, and what turns a gradient by those into one by the logits."""
         centred = logits - weights @ logits
         variance = weights @ centred**2 + 1e-12
-        width = SOFTNESS * np.sqrt(variance)
+        width = self.softness * np.sqrt(variance)
         floor = -np.inf if self.floor is None else self.floor / width
         scaled = logits / width
         cut = max(floor, self._budget_cut(scaled, weights))
@@ -70,6 +75,7 @@ class Parity:
         totals = rate.totals(decisions)
         each = np.sqrt(np.minimum(totals / max(LARGE_SHARE * totals.sum(), 1e-300), 1))
         trust, rates = np.minimum.outer(each, each), np.nan_to_num(rate(decisions))
+        trust = trust / np.clip(rates @ totals / max(totals.sum(), 1e-300) / LOW_RATE, 0.01, 1)
         return cls(rate, trust, (1 - by) * float(np.max(trust * np.subtract.outer(rates, rates), initial=0)))
 
     def __call__(self, decisions: Array) -> tuple[float, Array]:
@@ -92,8 +98,7 @@ class Objective:
         value, gradient = cross_entropy(self.y, logits, self.weights), self.weights * (sigmoid(logits) - self.y)
         for cut, parities in self.cuts.items():
             decisions, chain = cut.smoothed(logits, self.weights)
-            # Waste is counted for each place, and with no budget there is a place for everyone.
-            slope = self.efficiency_weight / (cut.share or 1) * self.weights * (1 - self.y)
+            slope = self.efficiency_weight * (SCARCITY if cut.floor is None else 1) * self.weights * (1 - self.y)
             cost = float(slope @ decisions)
             for parity in parities:
                 penalty, pull = parity(decisions)
