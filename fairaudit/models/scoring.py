@@ -33,9 +33,15 @@ def apply_model(system: System, model: Model) -> None:
         raise InputError(f"{records.name} has no rows below its header, so there is nothing to compare.")
     model.classes = _classes(system, model, first.filter(~_blank(first)))
 
+    # A model with a budget decides among all the people at once.
+    whole = _decides_by_cohort(model.estimator)
+    if whole and system.roles.count and system.config.budget is None and system.config.threshold is None:
+        raise InputError(
+            f"{model.name} keeps to a budget of its own, and would take each row for one person. With --count, give "
+            "that budget with --budget."
+        )
+
     def scored() -> Iterator[nw.DataFrame[Any]]:
-        # A model with a budget decides among all the people at once.
-        whole = getattr(model.estimator, "decides_by_cohort", False)
         for batch in [records.collect(records.frame)] if whole else records.batches(records.frame):
             filled = ~_blank(batch).to_numpy()
             if not filled.any():
@@ -85,6 +91,15 @@ def decide(system: System, model: Model, inputs: Any) -> dict[str, Array]:
     if (scores := model.scores(inputs)) is None:
         raise InputError(f"{model.name} gives decisions but no scores. Leave out --threshold and --budget.")
     return {"score": scores}
+
+
+def _decides_by_cohort(estimator: Any) -> bool:
+    """A pipeline or a parameter search does if the estimator inside it does."""
+    if hasattr(estimator, "named_steps"):
+        return _decides_by_cohort(estimator.steps[-1][1])
+    if hasattr(estimator, "best_estimator_"):
+        return _decides_by_cohort(estimator.best_estimator_)
+    return bool(getattr(estimator, "decides_by_cohort", False))
 
 
 def _classes(system: System, model: Model, first: nw.DataFrame[Any]) -> Classes | None:
