@@ -163,7 +163,9 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         for name in ("fairness_weight", "efficiency_weight", "allocation_threshold"):
             value = getattr(self, name)
-            if (value is not None or name.endswith("weight")) and not (isinstance(value, Real) and 0 <= float(value) <= 1):
+            if (value is not None or name.endswith("weight")) and not (
+                isinstance(value, Real) and 0 <= float(value) <= 1
+            ):
                 raise InputError(f"{name} must be from 0 to 1, not {value!r}.")
         if self.fairness_metric not in FAIRNESS_METRICS:
             raise InputError(

@@ -85,8 +85,9 @@ def places(budget: Any, people: float) -> int:
         raise InputError(
             f"resource_constraint must be a number of people, such as 100, or a share below 1, not {budget!r}."
         )
+    amount = float(budget)
     # 0.29 × 100 is just under 29 in floating point.
-    return math.floor(round(float(budget) * people, 6) if budget < 1 else budget)
+    return math.floor(round(amount * people, 6) if amount < 1 else amount)
 
 
 def _shares(counts: Counts) -> dict[str, Share]:

@@ -1,6 +1,6 @@
 """What the model minimises, as a function of each training row's logit, with its gradient."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,10 @@ from fairaudit_plugins.allocation.terms import GroupRate, cross_entropy, excess
 STIFFNESS = 200.0
 #: The gaps of a group with a smaller share of the people are scaled down, as fast as their noise grows.
 LARGE_SHARE = 0.02
+#: A rate over fewer people is left out, unless that leaves nothing to compare.
+LEAST_PEOPLE = 10
+#: The share of its places that a group should keep. The cheapest way to raise its precision is to give it next to none.
+KEPT = 0.5
 #: Gaps in a rate below this are scaled up in proportion, or a small budget's gap would cost too little to close.
 LOW_RATE = 0.2
 #: How much more waste counts when all the places are given anyway. Each wasted one then also leaves a need unmet,
@@ -57,7 +61,9 @@ class Cut:
     def _budget_cut(self, scaled: Array, weights: Array) -> float:
         if self.share is None:
             return -np.inf
-        return float(brentq(lambda cut: weights @ sigmoid(scaled - cut) - self.share, scaled.min() - 40, scaled.max() + 40))
+        return float(
+            brentq(lambda cut: weights @ sigmoid(scaled - cut) - self.share, scaled.min() - 40, scaled.max() + 40)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +76,14 @@ class Parity:
     margin: float
 
     @classmethod
-    def narrowing(cls, rate: GroupRate, decisions: Array, by: float) -> "Parity":
+    def narrowing(cls, rate: GroupRate, decisions: Array, by: float, people: float) -> "Parity":
         """Allows what is left when the share `by` is taken off the widest gap in `decisions`."""
-        totals = rate.totals(decisions)
-        each = np.sqrt(np.minimum(totals / max(LARGE_SHARE * totals.sum(), 1e-300), 1))
-        trust, rates = np.minimum.outer(each, each), np.nan_to_num(rate(decisions))
-        trust = trust / np.clip(rates @ totals / max(totals.sum(), 1e-300) / LOW_RATE, 0.01, 1)
+        totals, rates = rate.totals(decisions), np.nan_to_num(rate(decisions))
+        shares = totals / max(totals.sum(), 1e-300)
+        each = np.sqrt(np.minimum(shares / LARGE_SHARE, 1))
+        if np.count_nonzero(enough := np.round(totals * people) >= LEAST_PEOPLE) >= 2:
+            each *= enough
+        trust = np.minimum.outer(each, each) / np.clip(rates @ shares / LOW_RATE, 0.01, 1)
         return cls(rate, trust, (1 - by) * float(np.max(trust * np.subtract.outer(rates, rates), initial=0)))
 
     def __call__(self, decisions: Array) -> tuple[float, Array]:
@@ -86,23 +94,41 @@ class Parity:
 
 
 @dataclass(frozen=True, eq=False)
+class Starvation:
+    """The penalty on a group's places, which are `rate`'s totals, falling below `KEPT` of what they were `before`."""
+
+    rate: GroupRate
+    before: Array
+
+    def __call__(self, decisions: Array) -> tuple[float, Array]:
+        inverse = np.divide(1, self.before, out=np.zeros(len(self.before)), where=self.before > 0)
+        short = np.maximum(KEPT * self.before - self.rate.totals(decisions), 0) * inverse
+        slopes = np.append(0, -2 * STIFFNESS * short * inverse)
+        return STIFFNESS * float(short @ short), slopes[self.rate.groups] * self.rate.among
+
+
+#: From the decisions to a cost and its gradient.
+Penalty = Callable[[Array], tuple[float, Array]]
+
+
+@dataclass(frozen=True, eq=False)
 class Objective:
     """Cross-entropy plus, averaged over the cut-offs, the waste and the penalties on gaps. `weights` sum to 1."""
 
     y: Array
     weights: Array
     efficiency_weight: float
-    cuts: dict[Cut, Sequence[Parity]]
+    cuts: dict[Cut, list[Penalty]]
 
     def __call__(self, logits: Array) -> tuple[float, Array]:
         value, gradient = cross_entropy(self.y, logits, self.weights), self.weights * (sigmoid(logits) - self.y)
-        for cut, parities in self.cuts.items():
+        for cut, penalties in self.cuts.items():
             decisions, chain = cut.smoothed(logits, self.weights)
             slope = self.efficiency_weight * (SCARCITY if cut.floor is None else 1) * self.weights * (1 - self.y)
             cost = float(slope @ decisions)
-            for parity in parities:
-                penalty, pull = parity(decisions)
-                cost, slope = cost + penalty, slope + pull
+            for penalty in penalties:
+                more, pull = penalty(decisions)
+                cost, slope = cost + more, slope + pull
             value += cost / len(self.cuts)
             gradient += chain(slope) / len(self.cuts)
         return value, gradient

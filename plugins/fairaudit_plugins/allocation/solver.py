@@ -1,6 +1,5 @@
 """Minimising the objective over a linear model's coefficients."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from fairaudit.stats import Array
-from fairaudit_plugins.allocation.objective import Cut, Objective, Parity, sigmoid
+from fairaudit_plugins.allocation.objective import Cut, Objective, Parity, Penalty, Starvation, sigmoid
 from fairaudit_plugins.allocation.terms import GroupRate
 
 MAX_STEPS = 200
@@ -65,10 +64,14 @@ class Solver:
 
     def objective(self, goal: Goal, start: Array, fairness_weight: float) -> Objective:
         rates = [GroupRate.named(name, self.y, self.groups, self.weights) for name in goal.rates if fairness_weight]
-        cuts: dict[Cut, Sequence[Parity]] = {}
+        cuts: dict[Cut, list[Penalty]] = {}
         for cut in goal.cuts:
             decisions, _ = cut.smoothed(self.design @ start, self.weights)
-            cuts[cut] = [Parity.narrowing(rate, decisions, fairness_weight) for rate in rates]
+            cuts[cut] = [Parity.narrowing(rate, decisions, fairness_weight, self.people) for rate in rates]
+            for rate in rates:
+                if rate.among_allocated:
+                    places = rate.totals(decisions)
+                    cuts[cut].append(Starvation(rate, np.where(places * self.people >= 1, places, 0)))
         return Objective(self.y, self.weights, goal.efficiency_weight, cuts)
 
     def loss(self, objective: Objective, coefficients: Array) -> tuple[float, Array]:
