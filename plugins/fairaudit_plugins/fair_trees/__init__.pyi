@@ -1,0 +1,2 @@
+from .estimators import FairDecisionTreeClassifier as FairDecisionTreeClassifier
+from .estimators import FairRandomForestClassifier as FairRandomForestClassifier

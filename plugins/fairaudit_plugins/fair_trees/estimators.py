@@ -1,0 +1,206 @@
+"""The tree and the forest, as scikit-learn classifiers."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import check_is_fitted
+
+from fairaudit import InputError
+from fairaudit.preprocessing import TakesFrames, as_frame, binary_target
+from fairaudit.stats import Array
+from fairaudit_plugins.fair_trees import parameters
+from fairaudit_plugins.fair_trees.bins import learn_bins, to_codes
+from fairaudit_plugins.fair_trees.growth import ROWS, People, Settings, grow
+from fairaudit_plugins.fair_trees.people import arrange, read_groups, read_weights
+from fairaudit_plugins.fair_trees.tree import Tree
+
+
+class _FairTrees(TakesFrames, ClassifierMixin, BaseEstimator):
+    def fit(self, X: Any, y: Any, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
+        """`sensitive_features` has a column for each attribute. Prediction does not need them."""
+        frame = as_frame(self, X, fitting=True)
+        if frame.columns.empty:
+            raise InputError("X has no columns. Give it at least one feature.")
+        classes, labels = binary_target(y, frame)
+        groups = read_groups(sensitive_features, frame)
+        weights = read_weights(sample_weight, frame) * compute_sample_weight(self.class_weight, classes[labels])
+        if not (kept := weights > 0).any():
+            raise InputError("every row has a weight of zero. Give some a positive weight.")
+        if not kept.all():
+            frame, labels, groups, weights = frame[kept], labels[kept], groups[:, kept], weights[kept]
+        settings = parameters.settings(self, *frame.shape)
+        bins = [
+            learn_bins(name if isinstance(name, str) else f"x{name}", column, settings.min_samples_leaf)
+            for name, column in frame.items()
+        ]
+        self._grow(*arrange(bins, frame, labels, groups, weights), settings)
+        self.classes_, self.bins_ = classes, bins
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        positive = self._positive(self._codes(X))
+        return np.column_stack([1 - positive, positive])
+
+    def predict(self, X: Any) -> Array:
+        positive = self._positive(self._codes(X))
+        return self._decide(positive)
+
+    def _grow(self, people: People, weights: Array, settings: Settings) -> None:
+        raise NotImplementedError
+
+    def _positive(self, codes: Array) -> Array:
+        raise NotImplementedError
+
+    def _codes(self, X: Any) -> Array:
+        frame = as_frame(self, X)
+        return to_codes(self.bins_, frame)
+
+    def _decide(self, positive: Array) -> Array:
+        return np.asarray(self.classes_[(positive > 0.5).astype(int)])
+
+    def _seeds(self, count: int) -> Array:
+        return np.asarray(check_random_state(self.random_state).randint(2**31 - 1, size=count))
+
+    def _rules(self, tree: Tree) -> pd.DataFrame:
+        rules = dict(tree.rules(self.bins_))
+        leaves = list(rules)
+        return pd.DataFrame(
+            {
+                "rule": [rule or "always" for rule in rules.values()],
+                "rows": tree.totals[leaves, ROWS].astype(int),
+                "probability": tree.rates[leaves],
+                "prediction": self._decide(tree.rates[leaves]),
+            },
+            index=pd.Index(leaves, name="leaf"),
+        )
+
+
+class FairDecisionTreeClassifier(_FairTrees):
+    """A tree whose splits maximise (1 − theta)·AUC for the label − theta·AUC for the group.
+
+    `theta` runs from 0, which ignores the groups, to 1, which never splits. `aggregate` takes the largest or the
+    mean of the groups' AUCs. The other parameters are those of scikit-learn's DecisionTreeClassifier.
+    """
+
+    def __init__(
+        self,
+        theta: float = 0.5,
+        *,
+        aggregate: Literal["max", "mean"] = "max",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: float | Literal["sqrt", "log2"] | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.theta = theta
+        self.aggregate = aggregate
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def apply(self, X: Any) -> Array:
+        """Each row's leaf, as `rules` numbers them."""
+        codes = self._codes(X)
+        return self.tree_.leaves(codes)
+
+    def rules(self) -> pd.DataFrame:
+        """For each leaf: its rule, its training rows, the probability of the second class, and the prediction."""
+        check_is_fitted(self)
+        return self._rules(self.tree_)
+
+    def export_text(self) -> str:
+        return "\n".join(
+            f"{leaf.rule}: {leaf.prediction} (probability {leaf.probability:.3f}, rows {leaf.rows:,})"
+            for leaf in self.rules().itertuples()
+        )
+
+    def _grow(self, people: People, weights: Array, settings: Settings) -> None:
+        self.tree_ = _tree(people, weights, settings, self._seeds(1)[0], draws=None)
+
+    def _positive(self, codes: Array) -> Array:
+        return self.tree_.probabilities(codes)
+
+
+class FairRandomForestClassifier(_FairTrees):
+    """The mean of many `FairDecisionTreeClassifier`s, which bootstrap the rows and sample features at each split.
+
+    Apart from `theta` and `aggregate`, the parameters are those of scikit-learn's RandomForestClassifier.
+    """
+
+    def __init__(
+        self,
+        theta: float = 0.5,
+        *,
+        aggregate: Literal["max", "mean"] = "max",
+        n_estimators: int = 100,
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: float | Literal["sqrt", "log2"] | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: dict[Any, float] | Literal["balanced"] | None = None,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.theta = theta
+        self.aggregate = aggregate
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.class_weight = class_weight
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def rules(self, tree: int) -> pd.DataFrame:
+        """The rules of one of the trees, as `FairDecisionTreeClassifier.rules` gives them."""
+        check_is_fitted(self)
+        return self._rules(self.trees_[tree])
+
+    def _grow(self, people: People, weights: Array, settings: Settings) -> None:
+        if self.max_samples is not None and not self.bootstrap:
+            raise InputError("max_samples is the size of a bootstrap sample. Leave it out, or set bootstrap=True.")
+        draws = parameters.whole(self, "max_samples", of=len(weights), default=len(weights)) if self.bootstrap else None
+        seeds = self._seeds(parameters.whole(self, "n_estimators"))
+        self.trees_ = list(self._threads()(delayed(_tree)(people, weights, settings, seed, draws) for seed in seeds))
+
+    def _positive(self, codes: Array) -> Array:
+        if not self.trees_:
+            raise InputError("the model is damaged: it has no trees. Fit and save it again.")
+        # Summed in the trees' order, so that the number of threads does not change even the rounding.
+        summed = sum(self._threads()(delayed(tree.probabilities)(codes) for tree in self.trees_))
+        return np.asarray(summed / len(self.trees_))
+
+    def _threads(self) -> Parallel:
+        return Parallel(self.n_jobs, backend="threading", return_as="generator")
+
+
+def _tree(people: People, weights: Array, settings: Settings, seed: int, draws: int | None) -> Tree:
+    random = np.random.default_rng(seed)
+    if draws is not None:
+        weights = weights * np.bincount(random.integers(len(weights), size=draws), minlength=len(weights))
+    rows = np.flatnonzero(weights > 0).astype(np.uint32)
+    # Copied, to let go of the room that was set aside for a larger tree.
+    return Tree(*map(np.copy, grow(people, rows, weights, settings, random)))

@@ -1,0 +1,73 @@
+"""The tree and the forest as mitigators."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fairaudit import Column, Mitigator, Table, Training, hookimpl
+from fairaudit.stats import Array
+
+THETAS = (0.2, 0.4, 0.5, 0.6, 0.7, 0.8)
+#: The fewest people in a leaf, and in a category that a rule names, so that no rule describes an individual.
+LEAST_PEOPLE = 10
+_PARTS = [f"fairaudit_plugins.fair_trees.{name}" for name in ("bins.CategoryBins", "bins.NumberBins", "tree.Tree")]
+
+
+def _compared(training: Training) -> Array:
+    """Error rates compare people who have the same label, so each label becomes an attribute, unknown for the rest."""
+    if training.constraint == "demographic-parity":
+        return training.groups
+    labels = [1] if training.constraint == "equal-opportunity" else [0, 1]
+    return np.column_stack([np.where(training.y == label, training.groups, "") for label in labels])
+
+
+def _fit_tree(training: Training, theta: float) -> Any:
+    from fairaudit_plugins.fair_trees.estimators import FairDecisionTreeClassifier
+
+    model = FairDecisionTreeClassifier(
+        theta, max_leaf_nodes=16, min_samples_leaf=LEAST_PEOPLE, random_state=training.config.seed
+    )
+    return model.fit(training.X, training.y, _compared(training))
+
+
+def _fit_forest(training: Training, theta: float) -> Any:
+    from fairaudit_plugins.fair_trees.estimators import FairRandomForestClassifier
+
+    model = FairRandomForestClassifier(
+        theta, max_depth=8, min_samples_leaf=LEAST_PEOPLE, n_jobs=-1, random_state=training.config.seed
+    )
+    return model.fit(training.X, training.y, _compared(training))
+
+
+def _explain(model: Any, training: Training) -> Iterable[Table]:
+    return []
+
+
+@hookimpl
+def fairaudit_mitigators() -> list[Mitigator]:
+    return [
+        Mitigator(
+            name="fair-tree",
+            title="Fair tree",
+            meaning="Replaces the model with a few rules, chosen to tell the labels apart but not the groups.",
+            fit=_fit_tree,
+            uses_group="training",
+            needs={"classification", "features"},
+            strengths=THETAS,
+            strength_name="theta",
+            explain=_explain,
+            types=["fairaudit_plugins.fair_trees.estimators.FairDecisionTreeClassifier", *_PARTS],
+        ),
+        Mitigator(
+            name="fair-forest",
+            title="Fair forest",
+            meaning="Replaces the model with a random forest whose splits tell the labels apart but not the groups.",
+            fit=_fit_forest,
+            uses_group="training",
+            needs={"classification", "features"},
+            strengths=THETAS,
+            strength_name="theta",
+            types=["fairaudit_plugins.fair_trees.estimators.FairRandomForestClassifier", *_PARTS],
+        ),
+    ]

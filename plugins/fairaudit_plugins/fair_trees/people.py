@@ -1,0 +1,54 @@
+"""What `fit` is given, as the arrays that trees grow on."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from fairaudit import InputError
+from fairaudit.preprocessing import aligned, group_names, training_groups
+from fairaudit.stats import Array
+from fairaudit_plugins.fair_trees.bins import Bins, CategoryBins, to_codes
+from fairaudit_plugins.fair_trees.growth import FIRST_GROUP, NEGATIVE, UNKNOWN_GROUP, People
+
+
+def read_groups(sensitive_features: Any, X: pd.DataFrame) -> Array:
+    """Attribute by person: the name of the group, or '' where that is not known."""
+    if sensitive_features is None:
+        return training_groups(None, X)[None]
+    if isinstance(frame := nw.from_native(sensitive_features, pass_through=True), nw.DataFrame):
+        sensitive_features = frame.to_pandas()
+    values = aligned(sensitive_features, X)
+    table = pd.DataFrame(values if isinstance(values, pd.Series | pd.DataFrame) else np.asarray(values, object))
+    if table.columns.empty:
+        raise InputError("sensitive_features has no columns. Give one for each sensitive attribute.")
+    return np.array([group_names(column) for _, column in table.items()])
+
+
+def read_weights(sample_weight: Any, X: pd.DataFrame) -> Array:
+    if sample_weight is None:
+        return np.ones(len(X))
+    weights = np.asarray(aligned(sample_weight, X), dtype=float)
+    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight must have one finite number, 0 or more, for each row.")
+    return weights
+
+
+def arrange(bins: list[Bins], X: pd.DataFrame, y: Array, groups: Array, weights: Array) -> tuple[People, Array]:
+    """The people and their weights, sorted by value so that a bootstrap does not depend on the order they came in."""
+    columns, bounds = [NEGATIVE + y], [FIRST_GROUP]
+    for names in groups:
+        positions, distinct = pd.factorize(names, sort=True)
+        columns.append(np.where((distinct == "")[positions], UNKNOWN_GROUP, bounds[-1] + positions))
+        bounds.append(bounds[-1] + len(distinct))
+    codes = to_codes(bins, X)
+    order = np.lexsort([weights, *columns, *codes])
+    people = People(
+        codes=codes.take(order, axis=1),
+        sizes=np.array([len(each.levels) + 2 for each in bins]),
+        categorical=np.array([isinstance(each, CategoryBins) for each in bins]),
+        columns=np.array(columns, dtype=np.uint32).take(order, axis=1),
+        bounds=np.array(bounds),
+    )
+    return people, weights[order]
