@@ -31,6 +31,8 @@ class _FairTrees(TakesFrames, ClassifierMixin, BaseEstimator):
         weights = read_weights(sample_weight, frame) * compute_sample_weight(self.class_weight, classes[labels])
         if not (kept := weights > 0).any():
             raise InputError("every row has a weight of zero. Give some a positive weight.")
+        if not np.ptp(labels[kept]):
+            raise InputError("only one class has any weight. Give rows of both classes a positive weight.")
         if not kept.all():
             frame, labels, groups, weights = frame[kept], labels[kept], groups[:, kept], weights[kept]
         settings = parameters.settings(self, *frame.shape)
@@ -183,6 +185,8 @@ class FairRandomForestClassifier(_FairTrees):
         if self.max_samples is not None and not self.bootstrap:
             raise InputError("max_samples is the size of a bootstrap sample. Leave it out, or set bootstrap=True.")
         draws = parameters.whole(self, "max_samples", of=len(weights), default=len(weights)) if self.bootstrap else None
+        if draws and draws > len(weights):
+            raise InputError(f"max_samples is {draws:,}, but there are only {len(weights):,} rows. Lower it.")
         seeds = self._seeds(parameters.whole(self, "n_estimators"))
         self.trees_ = list(self._threads()(delayed(_tree)(people, weights, settings, seed, draws) for seed in seeds))
 
@@ -201,6 +205,5 @@ def _tree(people: People, weights: Array, settings: Settings, seed: int, draws: 
     random = np.random.default_rng(seed)
     if draws is not None:
         weights = weights * np.bincount(random.integers(len(weights), size=draws), minlength=len(weights))
-    rows = np.flatnonzero(weights > 0).astype(np.uint32)
     # Copied, to let go of the room that was set aside for a larger tree.
-    return Tree(*map(np.copy, grow(people, rows, weights, settings, random)))
+    return Tree(*map(np.copy, grow(people, weights, settings, random)))

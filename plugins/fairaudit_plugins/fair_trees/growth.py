@@ -1,6 +1,6 @@
 """Growing one tree on histograms. It is all in one file because Numba's cache sees changes only to that."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,7 +14,10 @@ LEAF = -1
 #: Gains closer than this are equal but for rounding.
 TIE = 1e-12
 
+_NO_COUNTS: dict[str, Any] = {"_nrt": False}
 compiled = njit(cache=True, nogil=True, error_model="numpy")
+#: For functions that allocate nothing. In a deep tree, counting references to their arrays takes most of the time.
+uncounted = njit(cache=True, nogil=True, error_model="numpy", **_NO_COUNTS)
 
 
 class People(NamedTuple):
@@ -27,6 +30,31 @@ class People(NamedTuple):
     columns: Array
     #: Attribute i has the histogram columns from `bounds[i]` up to `bounds[i + 1]`.
     bounds: Array
+    #: Each feature's commonest bin. Those outside it are `unusual[offsets[feature] : offsets[feature + 1]]`.
+    usual: Array
+    unusual: Array
+    offsets: Array
+
+
+class Scratch(NamedTuple):
+    """Room to work in, allocated once for a tree."""
+
+    #: All zeros between uses.
+    histogram: Array
+    features: Array
+    bins: Array
+    people: Array
+    sums: Array
+
+
+class Node(NamedTuple):
+    number: int
+    members: Array
+    #: The members' sums, as in a row of a histogram.
+    total: Array
+    #: For everyone, member or not.
+    node_of: Array
+    weights: Array
 
 
 class Settings(NamedTuple):
@@ -43,96 +71,110 @@ class Settings(NamedTuple):
 
 @compiled
 def grow(
-    people: People, rows: Array, weights: Array, settings: Settings, random: np.random.Generator
+    people: People, weights: Array, settings: Settings, random: np.random.Generator
 ) -> tuple[Array, Array, Array, Array]:
-    """The fields of a `Tree` for these `rows`, which get reordered. `weights` has one for each of the `people`."""
+    """The fields of a `Tree`. The weights are whole numbers, so that sums can be subtracted exactly."""
     most = 2 * settings.max_leaves - 1
     feature, child = np.empty(most, np.int32), np.empty(most, np.int32)
-    goes_left, totals = np.empty((most, BINS // 8), np.uint8), np.empty((most, POSITIVE + 1))
-    start, stop, depth = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int64)
-    gain, waiting = np.empty(most), np.empty(most, np.int64)
-    histogram, features = np.zeros((BINS, people.bounds[-1])), np.arange(len(people.sizes))
-    start[0], stop[0], depth[0] = 0, len(rows), 0
-    nodes, searched, n_waiting = 1, 0, 0
+    goes_left, totals = np.empty((most, BINS // 8), np.uint8), np.empty((most, POSITIVE + 1), np.int64)
+    start, depth, gain = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most)
+    rows, node_of, everyone = _root(people, weights)
+    scratch = Scratch(
+        np.zeros((BINS, len(everyone)), np.int64),
+        np.arange(len(people.sizes)),
+        np.empty(BINS, np.int64),
+        np.empty(len(weights) + 1, np.uint32),
+        np.empty(len(everyone), np.int64),
+    )
+    # For each node, its sums and those of the left side of its best split.
+    sums, lefts = [everyone], []
+    waiting = []
+    start[0] = depth[0] = searched = 0
     while True:
-        for node in range(searched, nodes):
-            members = rows[start[node] : stop[node]]
-            columns, weight, total = _gather(people, members, weights)
+        for node in range(searched, len(sums)):
+            total, left = sums[node], np.empty(len(everyone), np.int64)
+            lefts.append(left)
             for column in range(POSITIVE + 1):
                 totals[node, column] = total[column]
             child[node], feature[node], goes_left[node] = LEAF, 0, 0
             mixed = total[NEGATIVE] > 0 and total[POSITIVE] > 0
-            if mixed and depth[node] < settings.max_depth and len(members) >= settings.min_samples_split:
-                best, feature[node] = _best_split(
-                    people, members, columns, weight, total, settings, random, features, histogram, goes_left[node]
-                )
-                gain[node] = best * _weight(total) / _weight(totals[0])
+            if mixed and depth[node] < settings.max_depth and total[ROWS] >= settings.min_samples_split:
+                here = Node(node, rows[start[node] : start[node] + total[ROWS]], total, node_of, weights)
+                best, feature[node] = _best_split(people, here, settings, random, scratch, goes_left[node], left)
+                gain[node] = best * _weight(total) / _weight(everyone)
                 if best > 0 and gain[node] >= settings.min_gain:
-                    waiting[n_waiting] = node
-                    n_waiting += 1
-        if n_waiting == 0 or nodes == most:
-            return feature[:nodes], child[:nodes], goes_left[:nodes], totals[:nodes]
-        n_waiting -= 1
-        for place in range(n_waiting if settings.best_first else 0):
-            if gain[waiting[place]] > gain[waiting[n_waiting]]:
-                waiting[place], waiting[n_waiting] = waiting[n_waiting], waiting[place]
-        node = waiting[n_waiting]
-        middle = start[node] + _partition(rows[start[node] : stop[node]], people.codes[feature[node]], goes_left[node])
-        start[nodes], stop[nodes], start[nodes + 1], stop[nodes + 1] = start[node], middle, middle, stop[node]
-        depth[nodes] = depth[nodes + 1] = depth[node] + 1
-        child[node], searched, nodes = nodes, nodes, nodes + 2
+                    waiting.append(node)
+        searched = len(sums)
+        if len(waiting) == 0 or searched == most:
+            return feature[:searched], child[:searched], goes_left[:searched], totals[:searched]
+        for place in range(len(waiting) if settings.best_first else 0):
+            if gain[waiting[place]] > gain[waiting[-1]]:
+                waiting[place], waiting[-1] = waiting[-1], waiting[place]
+        node = waiting.pop()
+        child[node] = searched
+        start[searched], start[searched + 1] = start[node], start[node] + lefts[node][ROWS]
+        depth[searched] = depth[searched + 1] = depth[node] + 1
+        sums.append(lefts[node])
+        sums.append(sums[node] - lefts[node])
+        if depth[searched] < settings.max_depth:
+            members = rows[start[node] : start[node] + sums[node][ROWS]]
+            _partition(members, people.codes[feature[node]], goes_left[node], node_of, searched)
 
 
-@compiled
-def _weight(sums: Array) -> float:
+@uncounted
+def _weight(sums: Array) -> int:
     return sums[NEGATIVE] + sums[POSITIVE]  # type: ignore[no-any-return]
 
 
-@compiled
-def _gather(people: People, members: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """A node's histogram columns and weights, side by side in memory, and their sums."""
-    columns, weight = np.empty((len(people.columns), len(members)), np.uint32), np.empty(len(members))
-    total = np.zeros(people.bounds[-1])
-    total[ROWS] = len(members)
-    for i in range(len(members)):
-        weight[i] = weights[members[i]]
-    for kind in range(len(columns)):
-        for i in range(len(members)):
-            columns[kind, i] = column = people.columns[kind, members[i]]
-            total[column] += weight[i]
-    return columns, weight, total
+@uncounted
+def _rate(sums: Array) -> float:
+    return sums[POSITIVE] / _weight(sums)  # type: ignore[no-any-return]
 
 
 @compiled
-def _partition(members: Array, codes: Array, goes_left: Array) -> int:
-    """Move those who go left to the front, keeping their order, and count them."""
-    right, n_left, n_right = np.empty(len(members), np.uint32), 0, 0
+def _root(people: People, weights: Array) -> tuple[Array, Array, Array]:
+    """Those who have a weight, each person's node (-1 for the others), and the root's sums."""
+    rows, node_of = np.empty(len(weights), np.uint32), np.empty(len(weights), np.int32)
+    total, found = np.zeros(people.bounds[-1], np.int64), 0
+    for row in range(len(weights)):
+        drawn = weights[row] > 0
+        rows[found], node_of[row] = row, drawn - 1
+        found += drawn
+    for columns in people.columns:
+        for row in range(len(weights)):
+            total[columns[row]] += weights[row]
+    total[ROWS] = found
+    return rows, node_of, total
+
+
+@compiled
+def _partition(members: Array, codes: Array, goes_left: Array, node_of: Array, left_child: int) -> None:
+    """Move those who go left to the front, keeping their order."""
+    right, n_left = np.empty(len(members), np.uint32), 0
     for i in range(len(members)):
         # Writing to both sides avoids a branch that the processor cannot predict.
-        members[n_left] = right[n_right] = row = members[i]
+        members[np.uint64(n_left)] = right[np.uint64(i - n_left)] = row = members[i]
         left = goes_left[codes[row] >> 3] >> (codes[row] & 7) & 1
-        n_left, n_right = n_left + left, n_right + 1 - left
-    for i in range(n_right):
-        members[n_left + i] = right[i]
-    return n_left
+        node_of[row] = left_child + 1 - left
+        n_left += left
+    rest = members[n_left:]
+    for i in range(len(rest)):
+        rest[i] = right[i]
 
 
-@compiled
+@uncounted
 def _best_split(
     people: People,
-    members: Array,
-    columns: Array,
-    weight: Array,
-    total: Array,
+    node: Node,
     settings: Settings,
     random: np.random.Generator,
-    features: Array,
-    histogram: Array,
+    scratch: Scratch,
     goes_left: Array,
+    left: Array,
 ) -> tuple[float, int]:
-    """The best gain, or 0, and its feature. This fills in `goes_left`, and leaves `histogram` empty as it found it."""
-    best, chosen = 0.0, 0
-    occupied, left = np.empty(BINS, np.int64), np.empty(len(total))
+    """The best gain, or 0, and its feature. Fills in `goes_left`, and `left` with that side's sums."""
+    best, chosen, total = 0.0, 0, node.total
+    histogram, features, occupied, found, running = scratch
     for tried in range(len(features)):
         # As in scikit-learn, the search goes past max_features until it has a split.
         if tried >= settings.max_features and best > 0:
@@ -142,52 +184,78 @@ def _best_split(
             features[tried], features[drawn] = features[drawn], features[tried]
         feature = features[tried]
         categorical = people.categorical[feature]
-        _count(histogram, people.codes[feature], members, columns, weight)
-        order = _in_order(histogram, people.sizes[feature], categorical, occupied)
-        gain, first, last = _best_run(histogram, order, categorical, total, people.bounds, settings, best, left)
+        others = _unusual(people, feature, node, found)
+        if others == 0:
+            continue
+        _count(histogram, people, feature, node, found[:others])
+        order = occupied[: _in_order(histogram, people.sizes[feature], categorical, occupied)]
+        gain, first, last = _best_run(histogram, order, categorical, total, people.bounds, settings, best, running)
         if gain > best:
             best, chosen = gain, feature
-            _mark(goes_left, histogram, order, first, last, categorical, total)
+            for column in range(len(left)):
+                left[column] = 0
+                for place in range(first, last + 1):
+                    left[column] += histogram[order[place], column]
+            _mark(goes_left, order, first, last, categorical, 2 * _weight(left) >= _weight(total))
         for code in order:
             for column in range(len(total)):
                 histogram[code, column] = 0
     return best, chosen
 
 
-@compiled
-def _count(histogram: Array, codes: Array, members: Array, columns: Array, weight: Array) -> None:
-    for i in range(len(members)):
-        code, amount = codes[members[i]], weight[i]
+@uncounted
+def _unusual(people: People, feature: int, node: Node, found: Array) -> int:
+    """List the members outside the feature's commonest bin, by going through the shorter list, and count them."""
+    codes, usual, n_found = people.codes[feature], people.usual[feature], 0
+    unusual = people.unusual[people.offsets[feature] : people.offsets[feature + 1]]
+    if len(unusual) < len(node.members):
+        for i in range(len(unusual)):
+            found[np.uint64(n_found)] = row = unusual[i]
+            n_found += node.node_of[row] == node.number
+    else:
+        for i in range(len(node.members)):
+            found[np.uint64(n_found)] = row = node.members[i]
+            n_found += codes[row] != usual
+    return n_found
+
+
+@uncounted
+def _count(histogram: Array, people: People, feature: int, node: Node, found: Array) -> None:
+    """Add up the unusual members. The commonest bin is what remains of the node's sums."""
+    codes = people.codes[feature]
+    for i in range(len(found)):
+        row = found[i]
+        code, weight = codes[row], node.weights[row]
         histogram[code, ROWS] += 1
-        histogram[code, columns[0, i]] += amount
-        histogram[code, columns[1, i]] += amount
-    for kind in range(2, len(columns)):
-        for i in range(len(members)):
-            histogram[codes[members[i]], columns[kind, i]] += weight[i]
+        histogram[code, people.columns[0, row]] += weight
+        histogram[code, people.columns[1, row]] += weight
+    for kind in range(2, len(people.columns)):
+        for i in range(len(found)):
+            histogram[codes[found[i]], people.columns[kind, found[i]]] += node.weights[found[i]]
+    for column in range(len(node.total)):
+        rest = node.total[column]
+        for code in range(people.sizes[feature]):
+            rest -= histogram[code, column]
+        histogram[people.usual[feature], column] = rest
 
 
-@compiled
-def _in_order(histogram: Array, size: int, categorical: bool, order: Array) -> Array:
-    """The bins that have people: numbers as they come, and categories by their odds of a positive label."""
+@uncounted
+def _in_order(histogram: Array, size: int, categorical: bool, order: Array) -> int:
+    """List and count the bins that have people: numbers as they come, categories by rate of positive labels."""
     found = 0
     for code in range(size):
         if histogram[code, ROWS] == 0:
             continue
         place = found
-        while categorical and place > 0:
-            other = order[place - 1]
-            if histogram[other, POSITIVE] * histogram[code, NEGATIVE] <= (
-                histogram[code, POSITIVE] * histogram[other, NEGATIVE]
-            ):
-                break
-            order[place] = other
+        while categorical and place > 0 and _rate(histogram[order[place - 1]]) > _rate(histogram[code]):
+            order[place] = order[place - 1]
             place -= 1
         order[place] = code
         found += 1
-    return order[:found]
+    return found
 
 
-@compiled
+@uncounted
 def _best_run(
     histogram: Array,
     order: Array,
@@ -220,12 +288,12 @@ def _best_run(
     return best, best_first, best_last
 
 
-@compiled
+@uncounted
 def _group_gap(left: Array, total: Array, bounds: Array, mean: bool) -> float:
     """The largest or the mean |P(left | group) − P(left | the attribute's other groups)|, over the groups present."""
     largest, summed, compared = 0.0, 0.0, 0
     for attribute in range(len(bounds) - 1):
-        known, known_left = 0.0, 0.0
+        known, known_left = 0, 0
         for group in range(bounds[attribute], bounds[attribute + 1]):
             known, known_left = known + total[group], known_left + left[group]
         for group in range(bounds[attribute], bounds[attribute + 1]):
@@ -235,18 +303,12 @@ def _group_gap(left: Array, total: Array, bounds: Array, mean: bool) -> float:
     return summed / compared if mean and compared > 0 else largest
 
 
-@compiled
-def _mark(
-    goes_left: Array, histogram: Array, order: Array, first: int, last: int, categorical: bool, total: Array
-) -> None:
+@uncounted
+def _mark(goes_left: Array, order: Array, first: int, last: int, categorical: bool, heavier: bool) -> None:
     """Set a bit for each bin that goes left, including the bins that nobody in this node is in.
 
-    Those of numbers are cut halfway. The others follow the greater weight.
+    Those of numbers are cut halfway. The others go left if that side is the `heavier`.
     """
-    left_weight = 0.0
-    for place in range(first, last + 1):
-        left_weight += _weight(histogram[order[place]])
-    heavier = 2 * left_weight >= _weight(total)
     if categorical:
         for byte in range(len(goes_left)):
             goes_left[byte] = 255 * heavier
@@ -262,6 +324,6 @@ def _mark(
     _set(goes_left, np.int64(MISSING), first == 0 if order[0] == MISSING else heavier)
 
 
-@compiled
+@uncounted
 def _set(bits: Array, place: int, value: bool) -> None:
     bits[place >> 3] = bits[place >> 3] & ~(1 << (place & 7)) | value << (place & 7)

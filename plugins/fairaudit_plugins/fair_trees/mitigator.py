@@ -8,7 +8,8 @@ import numpy as np
 from fairaudit import Column, Mitigator, Table, Training, hookimpl
 from fairaudit.stats import Array
 
-THETAS = (0.2, 0.4, 0.5, 0.6, 0.7, 0.8)
+#: Closer together just above a half, where the group's AUC starts to outweigh the label's.
+THETAS = (0.2, 0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.8, 0.9)
 #: The fewest people in a leaf, and in a category that a rule names, so that no rule describes an individual.
 LEAST_PEOPLE = 10
 _PARTS = [f"fairaudit_plugins.fair_trees.{name}" for name in ("bins.CategoryBins", "bins.NumberBins", "tree.Tree")]
@@ -26,7 +27,7 @@ def _fit_tree(training: Training, theta: float) -> Any:
     from fairaudit_plugins.fair_trees.estimators import FairDecisionTreeClassifier
 
     model = FairDecisionTreeClassifier(
-        theta, max_leaf_nodes=16, min_samples_leaf=LEAST_PEOPLE, random_state=training.config.seed
+        theta, max_leaf_nodes=12, min_samples_leaf=LEAST_PEOPLE, random_state=training.config.seed
     )
     return model.fit(training.X, training.y, _compared(training))
 
@@ -41,7 +42,13 @@ def _fit_forest(training: Training, theta: float) -> Any:
 
 
 def _explain(model: Any, training: Training) -> Iterable[Table]:
-    return []
+    rules = model.rules().sort_values("probability", ascending=False, kind="stable")
+    yield Table(
+        title="The tree's rules",
+        note="Each person meets one rule and gets its score: the share of its training people with a positive label.",
+        columns=[Column(title="Rule"), Column(title="People", unit="people"), Column(title="Score", unit="share")],
+        rows=[[leaf.rule, leaf.rows, leaf.probability] for leaf in rules.itertuples()],
+    )
 
 
 @hookimpl

@@ -44,11 +44,23 @@ def arrange(bins: list[Bins], X: pd.DataFrame, y: Array, groups: Array, weights:
         bounds.append(bounds[-1] + len(distinct))
     codes = to_codes(bins, X)
     order = np.lexsort([weights, *columns, *codes])
+    codes = codes.take(order, axis=1)
+    usual = np.array([np.bincount(row).argmax() for row in codes], dtype=np.uint8)
+    unusual = [np.flatnonzero(row != code).astype(np.uint32) for row, code in zip(codes, usual, strict=True)]
     people = People(
-        codes=codes.take(order, axis=1),
+        codes=codes,
         sizes=np.array([len(each.levels) + 2 for each in bins]),
         categorical=np.array([isinstance(each, CategoryBins) for each in bins]),
         columns=np.array(columns, dtype=np.uint32).take(order, axis=1),
         bounds=np.array(bounds),
+        usual=usual,
+        unusual=np.concatenate(unusual),
+        offsets=np.cumsum([0, *map(len, unusual)]),
     )
-    return people, weights[order]
+    return people, _whole(weights[order])
+
+
+def _whole(weights: Array) -> Array:
+    """Scaled by a power of 2, which changes no ratio, to be as large as they can be with no sum overflowing."""
+    _, exponent = np.frexp(weights.max())
+    return np.asarray(np.ceil(np.ldexp(weights, 61 - len(weights).bit_length() - exponent)).clip(1), dtype=np.int64)

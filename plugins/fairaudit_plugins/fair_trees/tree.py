@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Tree:
     child: Array
     #: A bit for each of the feature's bins.
     goes_left: Array
-    #: The training rows, their negative weight and their positive weight.
+    #: The training rows, their negative weight and their positive weight. The weights have no unit.
     totals: Array
 
     def leaves(self, codes: Array) -> Array:
@@ -59,11 +60,12 @@ class Tree:
             "feature": (np.int32, (nodes,)),
             "child": (np.int32, (nodes,)),
             "goes_left": (np.uint8, (nodes, BINS // 8)),
-            "totals": (np.float64, (nodes, POSITIVE + 1)),
+            "totals": (np.int64, (nodes, POSITIVE + 1)),
         }
         for name, expected in layout.items():
-            # A subclass, such as a masked array, could hide entries from the tests below.
-            if type(array := getattr(self, name, None)) is not np.ndarray or (array.dtype, array.shape) != expected:
+            array: Any = getattr(self, name, None)
+            # Another subclass, such as a masked array, could hide entries from the tests below.
+            if type(array) not in (np.ndarray, np.memmap) or (array.dtype, array.shape) != expected:
                 return False
         (parents,) = np.nonzero(self.child != LEAF)
         children = self.child[parents]
@@ -73,7 +75,7 @@ class Tree:
             and np.array_equal(np.sort(children), np.arange(1, nodes, 2))
             and (children > parents).all()
             and 0 <= self.feature.min() <= self.feature.max() < n_features
-            and 0 <= self.totals.min() <= self.totals.max() < np.inf
+            and 0 <= self.totals.min() <= self.totals.max() < 2**62
             and (self.totals[:, NEGATIVE] + self.totals[:, POSITIVE]).all()
         )
 
