@@ -34,17 +34,17 @@ def speed(job, frame, matrix, y, sex, repeats, **options):
     show(f"{job}, ours on the raw frame", timed(ours, frame), PEER, theirs, 3)
 
 
-def frontier(package, X, y, sex, thetas, **options):
-    """For each theta, the held-out AUC for sex (in either direction) and for the label."""
+def frontier(package, X, y, sex, thetas):
+    """For each theta, the held-out AUC for sex and for the label."""
     X_train, X_test, y_train, y_test, sex_train, sex_test = train_test_split(X, y, sex, test_size=0.25, random_state=0)
-    scores = [fit(package, X_train, y_train, sex_train, theta=t, **options).predict_proba(X_test)[:, 1] for t in thetas]
-    return np.array([(0.5 + abs(roc_auc_score(sex_test, each) - 0.5), roc_auc_score(y_test, each)) for each in scores])
+    scores = [fit(package, X_train, y_train, sex_train, theta=t).predict_proba(X_test)[:, 1] for t in thetas]
+    return np.array([(roc_auc_score(sex_test, each), roc_auc_score(y_test, each)) for each in scores])
 
 
-def quality(frame, matrix, y, sex, **options):
+def quality(frame, matrix, y, sex):
     thetas = [0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9]
-    curves = [frontier(ours, X, y, sex, np.arange(20) / 20, **options) for X in (matrix, frame)]
-    for theta, (for_sex, theirs) in zip(thetas, frontier(fair_trees, matrix, y, sex, thetas, **options), strict=True):
+    curves = [frontier(ours, X, y, sex, np.arange(20) / 20) for X in (matrix, frame)]
+    for theta, (for_sex, theirs) in zip(thetas, frontier(fair_trees, matrix, y, sex, thetas), strict=True):
         one_hot, raw = (np.interp(for_sex, *curve[curve[:, 0].argsort()].T, left=np.nan) for curve in curves)
         outcome = "met" if one_hot >= theirs - 0.005 and raw >= theirs - 0.005 else "MISSED"
         print(
@@ -66,9 +66,8 @@ def main():
     print(f"First fit and prediction, which import Numba and compile: {seconds(tiny, 1, warm_up=False):.1f} s")
     tenfold = np.tile(np.arange(len(y)), 10)
     for n_jobs in 1, 2:
-        speed(f"Adult, {n_jobs} thread(s)", frame, matrix, y, sex, 5, n_jobs=n_jobs)
-        large = frame.iloc[tenfold], matrix[tenfold], y[tenfold], sex[tenfold]
-        speed(f"Adult x 10, {n_jobs} thread(s)", *large, 1, n_jobs=n_jobs)
+        speed(f"Adult, {n_jobs} thread(s)", frame, matrix, y, sex, 3, n_jobs=n_jobs)
+    speed("Adult x 10, 1 thread", frame.iloc[tenfold], matrix[tenfold], y[tenfold], sex[tenfold], 1)
     speed("Adult, 1 thread, no depth limit", frame, matrix, y, sex, 1, max_depth=None)
     quality(frame, matrix, y, sex)
 

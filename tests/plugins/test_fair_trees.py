@@ -199,6 +199,7 @@ def test_limits_on_growth():
     assert len(leaves(max_depth=2)) == 4
     assert len(leaves(max_leaf_nodes=5)) == 5
     assert leaves(min_samples_leaf=0.1)["rows"].min() >= 30 > leaves()["rows"].min()
+    assert leaves(min_weight_fraction_leaf=0.1)["rows"].min() >= 30
     assert len(leaves(min_samples_split=300)) == 2
     assert 1 == len(leaves(min_impurity_decrease=0.5)) < len(leaves(min_impurity_decrease=0.02)) < len(leaves())
     assert Tree(1, class_weight="balanced").fit(X, y, groups).predict_proba(X) == pytest.approx(0.5)
@@ -299,7 +300,7 @@ def test_a_pipeline_in_a_grid_search():
         {"theta": 1.5}, {"theta": np.nan}, {"aggregate": "sum"}, {"max_depth": 0}, {"max_depth": 2.5},
         {"min_samples_leaf": 0}, {"min_samples_split": 1}, {"max_features": "auto"}, {"max_features": -1},
         {"max_leaf_nodes": 1}, {"n_estimators": 0}, {"max_samples": 301}, {"max_samples": 5, "bootstrap": False},
-        {"min_impurity_decrease": -1},
+        {"min_impurity_decrease": -1}, {"min_weight_fraction_leaf": 0.6},
     ],
     ids=str,
 )  # fmt: skip

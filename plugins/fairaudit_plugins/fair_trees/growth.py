@@ -1,6 +1,6 @@
 """Growing one tree on histograms. It is all in one file because Numba's cache sees changes only to that."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,10 +14,11 @@ LEAF = -1
 #: Gains closer than this are equal but for rounding.
 TIE = 1e-12
 
-_NO_COUNTS: dict[str, Any] = {"_nrt": False}
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 #: For functions that allocate nothing. In a deep tree, counting references to their arrays takes most of the time.
-uncounted = njit(cache=True, nogil=True, error_model="numpy", **_NO_COUNTS)
+uncounted = compiled
+if not TYPE_CHECKING:  # Numba's type stubs leave this option out.
+    uncounted = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
 class People(NamedTuple):
@@ -55,6 +56,8 @@ class Node(NamedTuple):
     #: For everyone, member or not.
     node_of: Array
     weights: Array
+    #: That a child may have.
+    least_weight: float
 
 
 class Settings(NamedTuple):
@@ -63,6 +66,7 @@ class Settings(NamedTuple):
     max_depth: int
     min_samples_split: int
     min_samples_leaf: int
+    min_weight_share: float
     max_features: int
     max_leaves: int
     best_first: bool
@@ -99,7 +103,8 @@ def grow(
             child[node], feature[node], goes_left[node] = LEAF, 0, 0
             mixed = total[NEGATIVE] > 0 and total[POSITIVE] > 0
             if mixed and depth[node] < settings.max_depth and total[ROWS] >= settings.min_samples_split:
-                here = Node(node, rows[start[node] : start[node] + total[ROWS]], total, node_of, weights)
+                members = rows[start[node] : start[node] + total[ROWS]]
+                here = Node(node, members, total, node_of, weights, settings.min_weight_share * _weight(everyone))
                 best, feature[node] = _best_split(people, here, settings, random, scratch, goes_left[node], left)
                 gain[node] = best * _weight(total) / _weight(everyone)
                 if best > 0 and gain[node] >= settings.min_gain:
@@ -173,11 +178,11 @@ def _best_split(
     left: Array,
 ) -> tuple[float, int]:
     """The best gain, or 0, and its feature. Fills in `goes_left`, and `left` with that side's sums."""
-    best, chosen, total = 0.0, 0, node.total
+    best, chosen, varied, total = 0.0, 0, False, node.total
     histogram, features, occupied, found, running = scratch
     for tried in range(len(features)):
-        # As in scikit-learn, the search goes past max_features until it has a split.
-        if tried >= settings.max_features and best > 0:
+        # As in scikit-learn, the search goes past max_features until it finds a feature that varies.
+        if tried >= settings.max_features and varied:
             break
         if settings.max_features < len(features):
             drawn = tried + int(random.random() * (len(features) - tried))
@@ -189,7 +194,8 @@ def _best_split(
             continue
         _count(histogram, people, feature, node, found[:others])
         order = occupied[: _in_order(histogram, people.sizes[feature], categorical, occupied)]
-        gain, first, last = _best_run(histogram, order, categorical, total, people.bounds, settings, best, running)
+        varied |= len(order) > 1
+        gain, first, last = _best_run(histogram, order, categorical, node, people.bounds, settings, best, running)
         if gain > best:
             best, chosen = gain, feature
             for column in range(len(left)):
@@ -260,7 +266,7 @@ def _best_run(
     histogram: Array,
     order: Array,
     categorical: bool,
-    total: Array,
+    node: Node,
     bounds: Array,
     settings: Settings,
     best: float,
@@ -271,7 +277,7 @@ def _best_run(
     The runs are those from the start; for numbers, also those that skip the missing bin; and each category alone.
     The gain is SCAFF less its value for no split: (1 − θ)(AUC_Y − ½) − θ(AUC_S − ½).
     """
-    best_first, best_last = 0, 0
+    total, best_first, best_last = node.total, 0, 0
     for first in range(len(order) if categorical else 2 if order[0] == MISSING else 1):
         for column in range(len(left)):
             left[column] = 0
@@ -279,6 +285,8 @@ def _best_run(
             for column in range(len(left)):
                 left[column] += histogram[order[last], column]
             if min(left[ROWS], total[ROWS] - left[ROWS]) < settings.min_samples_leaf:
+                continue
+            if min(_weight(left), _weight(total) - _weight(left)) < node.least_weight:
                 continue
             gain = (1 - settings.theta) * abs(left[POSITIVE] / total[POSITIVE] - left[NEGATIVE] / total[NEGATIVE]) / 2
             if gain > best + TIE:

@@ -9,25 +9,22 @@ from fairaudit_plugins.fair_trees.growth import Settings
 
 
 def settings(model: Any, n_rows: int, n_features: int) -> Settings:
-    if not (isinstance(model.theta, Real) and 0 <= float(model.theta) <= 1):
-        raise InputError(f"theta must be between 0 and 1, not {model.theta!r}.")
     if model.aggregate not in ("max", "mean"):
         raise InputError(f"aggregate must be 'max' or 'mean', not {model.aggregate!r}.")
-    if not (isinstance(model.min_impurity_decrease, Real) and float(model.min_impurity_decrease) >= 0):
-        raise InputError(f"min_impurity_decrease must be 0 or more, not {model.min_impurity_decrease!r}.")
     depth = min(whole(model, "max_depth", default=n_rows), n_rows)
     leaf = whole(model, "min_samples_leaf", of=n_rows)
     leaves = whole(model, "max_leaf_nodes", least=2, default=n_rows)
     return Settings(
-        theta=float(model.theta),
+        theta=_number(model, "theta", most=1),
         mean=model.aggregate == "mean",
         max_depth=depth,
         min_samples_split=max(whole(model, "min_samples_split", least=2, of=n_rows), 2 * leaf),
         min_samples_leaf=leaf,
+        min_weight_share=_number(model, "min_weight_fraction_leaf", most=0.5),
         max_features=_features(model, n_features),
         max_leaves=min(leaves, n_rows, 2**depth),
         best_first=model.max_leaf_nodes is not None,
-        min_gain=float(model.min_impurity_decrease),
+        min_gain=_number(model, "min_impurity_decrease", most=1),
     )
 
 
@@ -42,6 +39,12 @@ def whole(model: Any, name: str, least: int = 1, of: int | None = None, default:
         return max(math.ceil(value * of), least)
     share = ", or a share above 0 and up to 1.0" if of else ""
     raise InputError(f"{name} must be a whole number of at least {least}{share}, not {value!r}.")
+
+
+def _number(model: Any, name: str, most: float) -> float:
+    if not (isinstance(value := getattr(model, name), Real) and 0 <= float(value) <= most):
+        raise InputError(f"{name} must be between 0 and {most}, not {value!r}.")
+    return float(value)
 
 
 def _is_share(value: Any) -> bool:
