@@ -45,11 +45,13 @@ def quality(frame, matrix, y, sex):
     thetas = [0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9]
     curves = [frontier(ours, X, y, sex, np.arange(20) / 20) for X in (matrix, frame)]
     for theta, (for_sex, theirs) in zip(thetas, frontier(fair_trees, matrix, y, sex, thetas), strict=True):
-        one_hot, raw = (np.interp(for_sex, *curve[curve[:, 0].argsort()].T, left=np.nan) for curve in curves)
+        # An AUC below a half favours the other sex, and is as unequal as its mirror image.
+        unequal = max(for_sex, 1 - for_sex)
+        one_hot, raw = (np.interp(unequal, *curve[curve[:, 0].argsort()].T, left=np.nan) for curve in curves)
         outcome = "met" if one_hot >= theirs - 0.005 and raw >= theirs - 0.005 else "MISSED"
         print(
-            f"AUC for sex {for_sex:.4f} (the peer's theta {theta}): label AUC {one_hot:.4f} one-hot and {raw:.4f} raw "
-            f"against {PEER}'s {theirs:.4f} (within 0.005 {outcome})",
+            f"AUC for sex {unequal:.4f} (the peer's {for_sex:.4f} at theta {theta}): label AUC {one_hot:.4f} one-hot "
+            f"and {raw:.4f} raw against {PEER}'s {theirs:.4f} (within 0.005 {outcome})",
             flush=True,
         )
 

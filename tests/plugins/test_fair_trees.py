@@ -177,6 +177,7 @@ def test_frames_arrays_and_dtypes_give_the_same_tree_and_are_left_unchanged():
         (X.astype(object).where(X.notna(), None), groups.values.tolist()),
         (X.astype({"job": "category", "years": "Int64"}), groups.astype("category")),
         (pl.from_pandas(X), pl.from_pandas(groups)),
+        (X.set_axis(X.index[::-1]), pl.from_pandas(groups)),
     ]:
         assert np.array_equal(Tree().fit(features, y, sensitive).predict_proba(features), expected)
 

@@ -333,5 +333,5 @@ def _mark(goes_left: Array, order: Array, first: int, last: int, categorical: bo
 
 
 @uncounted
-def _set(bits: Array, place: int, value: bool) -> None:
+def _set(bits: Array, place: int | np.int64, value: bool) -> None:
     bits[place >> 3] = bits[place >> 3] & ~(1 << (place & 7)) | value << (place & 7)

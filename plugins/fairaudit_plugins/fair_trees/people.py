@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 
@@ -17,8 +16,6 @@ def read_groups(sensitive_features: Any, X: pd.DataFrame) -> Array:
     """Attribute by person: the name of the group, or '' where that is not known."""
     if sensitive_features is None:
         return training_groups(None, X)[None]
-    if isinstance(frame := nw.from_native(sensitive_features, pass_through=True), nw.DataFrame):
-        sensitive_features = frame.to_pandas()
     values = aligned(sensitive_features, X)
     table = pd.DataFrame(values if isinstance(values, pd.Series | pd.DataFrame) else np.asarray(values, object))
     if table.columns.empty:
