@@ -12,6 +12,8 @@ from .evidence import Evidence as Evidence
 from .groups import Attribute as Attribute
 from .groups import Counts as Counts
 from .groups import Group as Group
+from .halves import Feature as Feature
+from .halves import Halves as Halves
 from .hookspecs import hookimpl as hookimpl
 from .metrics.base import Metric as Metric
 from .metrics.base import Statistic as Statistic

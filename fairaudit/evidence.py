@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Literal
 
 import narwhals as nw
@@ -19,6 +19,7 @@ from fairaudit.system import System
 from fairaudit.tally import Tally, count
 
 if TYPE_CHECKING:
+    from fairaudit.halves import Halves
     from fairaudit.models.model import Model
 
 Need = Literal["label", "decision", "score", "model", "features", "strata", "budget", "classification", "regression"]
@@ -57,6 +58,14 @@ class Evidence:
     @property
     def rows(self) -> Rows:
         return self.everyone.rows
+
+    @cached_property
+    def halves(self) -> Halves:
+        """For a metric that searches or learns: the people in two seeded halves, with their features coded."""
+        from fairaudit.halves import halve
+
+        sensitive = {column for attribute in self.attributes for column in attribute.columns}
+        return halve(self.rows, [name for name in self.features if name not in sensitive], self.config.seed)
 
     @property
     def adverse(self) -> bool:
