@@ -10,7 +10,7 @@ def fairaudit_metrics() -> list[Metric]:
         Subgroups(
             name="subgroups",
             title="Harm overall and in subgroups",
-            meaning="The share of people who were harmed.",
+            meaning="The share harmed, of the people who could be.",
             unit="share",
             section="Where the disparity comes from",
             on_alternatives=False,
