@@ -64,8 +64,7 @@ class Evidence:
         """For a metric that searches or learns: the people in two seeded halves, with their features coded."""
         from fairaudit.halves import halve
 
-        sensitive = {column for attribute in self.attributes for column in attribute.columns}
-        return halve(self.rows, [name for name in self.features if name not in sensitive], self.config.seed)
+        return halve(self.rows, [name for name in self.features if name not in self.protected], self.config.seed)
 
     @property
     def adverse(self) -> bool:

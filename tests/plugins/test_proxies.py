@@ -1,4 +1,3 @@
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -97,13 +96,14 @@ def test_a_table_of_counts_gives_the_auc_of_its_cells():
     assert found.value == pytest.approx((0.8 + 0.7) / 2, abs=0.01)
 
 
-def test_weights_are_respected(monkeypatch):
-    def weighted(*arguments, read=fairaudit.evidence.read_rows):
-        rows = read(*arguments)
-        return replace(rows, weight=np.where((rows.inputs.job == "nurse") & (rows.inputs.sex == "F"), 8.0, 1.0))
-
-    monkeypatch.setattr(fairaudit.evidence, "read_rows", weighted)
-    found = measured(audit(people(6000)), "proxies", "feature: job", "sex")
+def test_weights_are_respected():
+    frame = people(6000)
+    found = measured(
+        audit(frame.assign(w=np.where((frame.job == "nurse") & (frame.sex == "F"), 8, 1)), weight="w"),
+        "proxies",
+        "feature: job",
+        "sex",
+    )
     assert found.value == pytest.approx((0.8 + 2 / 3) / 2, abs=0.02)
 
 

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -125,13 +124,11 @@ def test_a_name_an_id_or_a_handful_of_people_is_never_shown():
     assert "account = A7" in subgroups(audit(frame, features=features))
 
 
-def test_weights_are_respected(monkeypatch):
-    def weighted(*arguments, read=fairaudit.evidence.read_rows):
-        rows = read(*arguments)
-        return replace(rows, weight=np.where((rows.inputs.job == "nurse") & (rows.decision == 0), 7.0, 1.0))
-
-    monkeypatch.setattr(fairaudit.evidence, "read_rows", weighted)
-    found = subgroups(audit(people()))["job = nurse"]
+def test_weights_are_respected():
+    frame = people()
+    found = subgroups(
+        audit(frame.assign(w=np.where((frame.job == "nurse") & (frame.decision == 0), 7, 1)), weight="w")
+    )["job = nurse"]
     assert found.value == pytest.approx(2.1 / 2.8, abs=0.04)
     assert found.count is None
 

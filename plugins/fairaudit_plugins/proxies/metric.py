@@ -39,7 +39,7 @@ class Proxies(Metric):
         if not halves.features:
             raise NotApplicable("The only features are the sensitive columns themselves.")
         levels = {name: codings(feature, halves.rows) for name, feature in halves.features.items()}
-        singles = [attribute for attribute in evidence.attributes if not attribute.is_intersection]
+        singles = evidence.singles
         for index, attribute in enumerate(singles):
             notes = [f"{attribute.name} is itself a feature, and is left out here."] * (
                 attribute.name in evidence.features

@@ -41,8 +41,7 @@ class Condition:
 
 def conditions(evidence: Evidence) -> Iterator[Condition]:
     rows = evidence.halves.rows
-    singles = [attribute for attribute in evidence.attributes if not attribute.is_intersection]
-    for attribute, categories, codes in zip(singles, evidence.tally.categories, rows.groups.T, strict=True):
+    for attribute, categories, codes in zip(evidence.singles, evidence.tally.categories, rows.groups.T, strict=True):
         for code in _common(codes, rows.count):
             if code >= 0:
                 yield Condition(f"{attribute.name} = {categories.names[code]}", codes, code, code + 1, is_group=True)
