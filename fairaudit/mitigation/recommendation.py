@@ -61,9 +61,8 @@ def _case_for(alternative: Alternative, mitigation: Mitigation) -> str:
         f"on {mitigation.held_out:,} held-out people."
     ]
     if after.gap.value is not None and (excess := after.gap.value - mitigation.tolerance) > 0:
-        parts.append(
-            f"That is {'still' if excess > 0.001 else 'just'} above the tolerance of {number(mitigation.tolerance, 'points')}."
-        )
+        degree = "still" if excess > 0.001 else "just"
+        parts.append(f"That is {degree} above the tolerance of {number(mitigation.tolerance, 'points')}.")
     if alternative.uses_group == "decision":
         parts.append("It uses a person's group to decide, which some laws forbid.")
     if alternative.levels_down:
