@@ -1,6 +1,7 @@
 """What estimators share: reading their inputs, resolving groups and encoding features."""
 
 from fairaudit.preprocessing.encoder import Encoder
+from fairaudit.preprocessing.frames import encode_dummies, extract_sensitive, translate_categorical
 from fairaudit.preprocessing.groups import (
     check_constraint,
     group_codes,
@@ -26,6 +27,8 @@ __all__ = [
     "as_frame",
     "binary_target",
     "check_constraint",
+    "encode_dummies",
+    "extract_sensitive",
     "finite_scores",
     "fit_scorer",
     "fit_weighted",
@@ -37,4 +40,5 @@ __all__ = [
     "row_hashes",
     "sensitive_columns",
     "training_groups",
+    "translate_categorical",
 ]

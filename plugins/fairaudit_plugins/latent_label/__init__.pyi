@@ -1,0 +1,1 @@
+from .estimator import LatentLabelClassifier as LatentLabelClassifier
