@@ -16,11 +16,13 @@ from fairaudit.system import System
 from fairaudit.tables.opening import open_table
 
 
-def count_by_group(y_true: Any, y_pred: Any, groups: Any = None) -> tuple[Counts, dict[str, Counts]]:
+def count_by_group(
+    y_true: Any, y_pred: Any, groups: Any = None, positive: Any = None
+) -> tuple[Counts, dict[str, Counts]]:
     """Everyone's counts, and each known group's by name. Favorable is the positive decision.
 
-    The values are 0 and 1, true and false, or yes and no. `y_true` and `groups` may be None, and `groups` may
-    have several columns. pandas objects are aligned by their index.
+    The values are 0 and 1, true and false, or yes and no, unless `positive` names the positive one. `y_true` and
+    `groups` may be None, and `groups` may have several columns. pandas objects are aligned by their index.
     """
     given = {
         name: each for name, each in {"y_pred": y_pred, "y_true": y_true, "groups": groups}.items() if each is not None
@@ -42,5 +44,7 @@ def count_by_group(y_true: Any, y_pred: Any, groups: Any = None) -> tuple[Counts
     )
     table = open_table(frame)
     roles = Roles.resolve(table, config, "classification")
-    evidence = gather(System(roles.records(table, []), roles, config, Positives([], [roles.label, roles.decision])))
+    positives = Positives([] if positive is None else [str(positive)], [roles.label, roles.decision])
+    evidence = gather(System(roles.records(table, []), roles, config, positives))
+    positives.refuse_unused()
     return evidence.everyone.counts, {str(group.name): group.counts for group in evidence.attributes[0].groups}
