@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def parity_score(probabilities: Iterable[float]) -> float:
+def parity_score(probabilities: Iterable[float] | Mapping[Any, float]) -> float:
     """The geometric mean over the mean: 1 if all are equal, 0 if one is 0, and NaN if all are 0 or one is NaN."""
-    rates = np.array(list(probabilities), dtype=float)
+    rates = np.array(list(probabilities.values() if isinstance(probabilities, Mapping) else probabilities), dtype=float)
     if rates.ndim != 1 or not len(rates):
         raise InputError("parity_score takes a flat list with one probability for each group.")
     if len(outside := rates[(rates < 0) | (rates > 1)]):
@@ -66,16 +66,16 @@ def _estimate(attribute: Attribute) -> Estimate:
     return Estimate(parity_score(share.rate for share in shares), *parity_interval(shares), attribute.people, note=note)
 
 
-def fairness_report(y: Any, y_pred: Any, sensitives: Any, model_name: str) -> pd.DataFrame:
+def fairness_report(y: Any, y_pred: Any, sensitives: Any, model_name: str, *, positive: Any = None) -> pd.DataFrame:
     """One row of performance figures and parity scores, to be stacked with other models' rows.
 
-    `y` and `y_pred` are 0 and 1, true and false, or yes and no. `sensitives` has a column for each attribute.
-    pandas objects are aligned by their index. Whatever is undefined is NaN.
+    `y` and `y_pred` are 0 and 1, true and false, or yes and no, unless `positive` names the positive class.
+    `sensitives` has a column for each attribute. pandas objects are aligned by their index. Undefined is NaN.
     """
     import pandas as pd
 
     def parity(groups: Any) -> float:
-        counted = fairaudit.count_by_group(y, y_pred, groups)[1].values()
+        counted = fairaudit.count_by_group(y, y_pred, groups, positive)[1].values()
         rates = [counts.favorable / counts.people for counts in counted if counts.people]
         return parity_score(rates) if len(rates) > 1 else math.nan
 
@@ -87,7 +87,7 @@ def fairness_report(y: Any, y_pred: Any, sensitives: Any, model_name: str) -> pd
         columns, together = {name: column.to_numpy() for name, column in frame.items()}, frame.to_numpy()
     else:
         columns, together = dict(frame.items()), frame
-    counts = fairaudit.count_by_group(y, y_pred)[0]
+    counts = fairaudit.count_by_group(y, y_pred, None, positive)[0]
     recall, specificity = Share(counts.tp, counts.positives).rate, Share(counts.tn, counts.negatives).rate
     row = {
         "accuracy": Share(counts.tp + counts.tn, counts.labeled).rate,

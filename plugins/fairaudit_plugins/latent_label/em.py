@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from fairaudit.stats import Array
 from fairaudit_plugins.latent_label.network import GROUP, RECORDED, Network, cells
@@ -13,14 +14,16 @@ TRUST = 0.8
 
 
 class EM:
-    """Fits to the distinct rows `codes`, each seen `counts` times.
+    """Fits to the distinct rows `codes`, in order of group, each seen `counts` times.
 
     The tables lie end to end, with a row for each fair label. A sparse matrix marks the cells that each person
     is in, so both halves of a step are products with it.
     """
 
-    def __init__(self, codes: Array, counts: Array, sizes: list[int], parents: list[list[int]], smoothing: float):
-        self.counts, self.parents, self.smoothing = counts, parents, smoothing
+    def __init__(
+        self, codes: Array, counts: Array, sizes: list[int], parents: list[list[int]], smoothing: float, parity: float
+    ) -> None:
+        self.counts, self.parents, self.smoothing, self.parity = counts, parents, smoothing, parity
         classes = sizes[RECORDED]
         families = [[*given, variable] for variable, given in enumerate(parents)][1:]
         self.shapes = [[sizes[each] for each in family] for family in families]
@@ -28,10 +31,13 @@ class EM:
         marked = np.column_stack([cells(codes, sizes, family) for family in families]) + self.starts[:-1]
         rows = np.arange(len(codes) + 1) * len(families)
         self.marks = csr_array((np.ones(marked.size), marked.ravel(), rows), shape=(len(codes), self.starts[-1]))
-        self.marks_by_cell = self.marks.T.tocsr()
+        self.marks_by_cell = self.marks.T
         #: The number of cells in each conditional distribution.
         self.widths = np.concatenate([np.full(math.prod(shape[:-1]), shape[-1]) for shape in self.shapes])
-        self.groups = np.bincount(codes[:, GROUP], counts) / counts.sum()
+        self.group, self.recorded = codes[:, GROUP].copy(), marked[:, RECORDED].copy()
+        self.group_starts = np.searchsorted(self.group, range(sizes[GROUP]))
+        #: What the E step adds to each group's log odds.
+        self.lean = np.zeros((classes, sizes[GROUP]))
 
         belief = TRUST * np.eye(classes) + (1 - TRUST) / classes
         # A feature's imagined people are the same for each fair label. Counts by recorded label would bring its bias.
@@ -40,13 +46,23 @@ class EM:
         self.prior, self.tables = self.maximise(belief[:, codes[:, RECORDED]])
 
     def expect(self) -> Array:
-        """P(fair label | everything observed), with a column for each distinct row."""
+        """The weight of each fair label, with a column for each distinct row. It also updates the lean."""
         logs = np.log(self.tables)
         odds = np.zeros((len(logs), len(self.counts)))
         for label in range(1, len(logs)):
             odds[label] = self.marks @ (logs[label] - logs[0]) + math.log(self.prior[label] / self.prior[0])
-        odds = np.exp(odds - odds.max(axis=0))
-        return np.asarray(odds / odds.sum(axis=0))
+        if self.parity:
+            self._lean_towards_parity(softmax(odds - logs.take(self.recorded, axis=1), axis=0))
+        return np.asarray(softmax(odds + self.lean.take(self.group, axis=1), axis=0))
+
+    def _lean_towards_parity(self, predicted: Array) -> None:
+        """The network makes the fair label independent of the group, but not its predictions, unless it fits exactly.
+
+        The lean settles at `parity` times each group's shortfall in mean prediction. Going straight there overshoots.
+        """
+        people = np.add.reduceat(predicted * self.counts, self.group_starts, axis=1)
+        shortfall = people.sum(axis=1, keepdims=True) / people.sum() - people / people.sum(axis=0)
+        self.lean = (self.lean + shortfall) * self.parity / (1 + self.parity)
 
     def maximise(self, posterior: Array) -> tuple[Array, Array]:
         people = posterior * self.counts
@@ -63,7 +79,8 @@ class EM:
         return float(change)
 
     def network(self) -> Network:
-        groups = np.repeat(self.groups[:, None], len(self.prior), axis=1)
+        shares = np.bincount(self.group, self.counts) / self.counts.sum()
+        groups = np.repeat(shares[:, None], len(self.prior), axis=1)
         return Network(self.prior, self.parents, [groups, *self._split(self.tables.T.copy())])
 
     def _split(self, flat: Array) -> list[Array]:

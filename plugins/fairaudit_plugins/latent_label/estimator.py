@@ -34,7 +34,8 @@ class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
 
     `classes` is the number of classes that `y` must have. EM stops when no probability moves by more than
     `atol`. A number gets at most `bins` bins, and a feature depends on at most `max_parents` others. Each
-    distribution is fitted as if it had `smoothing` more people, who are like everyone else.
+    distribution is fitted as if it had `smoothing` more people, who are like everyone else. `parity` is how
+    hard training leans towards equal mean predictions for the groups. With 0 it is plain EM.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         bins: int = 8,
         max_parents: int = 2,
         smoothing: float = 5.0,
+        parity: float = 20.0,
     ) -> None:
         self.sensitives = sensitives
         self.atol = atol
@@ -55,6 +57,7 @@ class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         self.bins = bins
         self.max_parents = max_parents
         self.smoothing = smoothing
+        self.parity = parity
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -87,20 +90,24 @@ class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         if not self.sensitives_:
             warnings.warn("sensitives is empty, so there are no groups to make equal.", stacklevel=3)
         groups, names = pd.factorize(group_names(frame[self.sensitives_]), sort=True)
+        if len(names) > len(frame) / 2:
+            warnings.warn("Most people are alone in their group. Put a sensitive number in bands.", stacklevel=3)
         self.groups_, self.group_sizes_ = names.tolist(), np.bincount(groups)
         self.states_ = [States.learn(frame[name], labels, self.bins) for name in self.features_]
         sizes = [len(names), *(len(states.names) for states in self.states_), len(self.classes_)]
         # Sorting the distinct rows also makes every sum independent of the order in which they came.
         distinct = pd.DataFrame(self._codes(frame, groups, labels)).groupby(list(range(len(sizes)))).size()
-        codes, counts = distinct.index.to_frame().to_numpy(), distinct.to_numpy()
-        return EM(codes, counts, sizes, learn_parents(codes, counts, sizes, self.max_parents), self.smoothing)
+        codes, counts = distinct.index.to_frame().to_numpy(), distinct.to_numpy(float)
+        parents = learn_parents(codes, counts, sizes, self.max_parents)
+        return EM(codes, counts, sizes, parents, self.smoothing, self.parity)
 
     def _check_parameters(self) -> None:
         for name, least in {"max_iter": 1, "bins": 2, "max_parents": 0}.items():
             if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
                 raise InputError(f"{name} must be a whole number, {least} or more, not {value}.")
-        if not self.atol >= 0:
-            raise InputError(f"atol must be 0 or more, not {self.atol}.")
+        for name in ("atol", "parity"):
+            if not 0 <= (value := getattr(self, name)) < np.inf:
+                raise InputError(f"{name} must be a number, 0 or more, not {value}.")
         if not 0 < self.smoothing < np.inf:
             raise InputError(f"smoothing must be a number above 0, not {self.smoothing}.")
 

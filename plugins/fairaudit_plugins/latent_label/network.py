@@ -52,8 +52,7 @@ class Network:
         _, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)
         logs = [np.log(table) for table in self.tables]
         joint = np.empty((len(codes), len(self.prior)))
-        order = np.argsort(pattern, kind="stable")
-        for alike in np.split(order, np.cumsum(np.bincount(pattern))[:-1]):
+        for alike in np.split(np.argsort(pattern, kind="stable"), np.cumsum(np.bincount(pattern)))[:-1]:
             hidden = set(np.flatnonzero(unobserved[alike[0]]).tolist())
             for rows in np.array_split(alike, math.ceil(len(alike) / BATCH)):
                 joint[rows] = self._sum_out(codes[rows], hidden, logs)
@@ -93,7 +92,10 @@ class Network:
 
         names = list(states)
         states = states | {fair: states[names[RECORDED]]}
-        families = [(fair, [], self.prior), (names[GROUP], [], self.tables[GROUP][:, 0])]
+        families: list[tuple[str, list[str], Array]] = [
+            (fair, [], self.prior),
+            (names[GROUP], [], self.tables[GROUP][:, 0]),
+        ]
         for name, parents, table in list(zip(names, self.parents, self.tables, strict=True))[1:]:
             families.append((name, [*(names[each] for each in parents), fair], np.moveaxis(table, -2, 0)))
         network = DiscreteBayesianNetwork(

@@ -19,7 +19,7 @@ class ConditionalAIC(BaseStructureScore):
 
     def __init__(self, nodes: pd.DataFrame, codes: Array, counts: Array, sizes: list[int]) -> None:
         super().__init__(nodes)
-        self.codes, self.counts, self.sizes = np.asfortranarray(codes), counts.astype(float), sizes
+        self.codes, self.counts, self.sizes = np.asfortranarray(codes), counts, sizes
 
     def _local_score(self, variable: int, parents: tuple[int, ...]) -> float:
         given, states = [GROUP, RECORDED, *sorted(parents)], self.sizes[variable]
