@@ -30,15 +30,12 @@ def speed(X: pd.DataFrame, y: pd.Series) -> None:
     }
     rows = pd.DataFrame(binned, index=X.index).assign(sex=X["sex"], recorded=y)
     start = {cpd.variable: cpd for cpd in network.get_cpds()}
+    states = {name: cpd.state_names[name] for name, cpd in start.items()}
+    em = DiscreteEM(states, init_cpds=start, max_iter=1, show_progress=False)
+    blank = DiscreteBayesianNetwork(network.edges(), latents={"fair"})
+    # pgmpy cannot take a step without setting up, so its time includes that.
+    theirs = seconds(lambda: em.fit(blank, rows), repeats=1, warm_up=False)
 
-    def pgmpy(steps: int) -> float:
-        states = {name: cpd.state_names[name] for name, cpd in start.items()}
-        em = DiscreteEM(states, init_cpds=start, max_iter=steps, atol=0, show_progress=False)
-        blank = DiscreteBayesianNetwork(network.edges(), latents={"fair"})
-        return seconds(lambda: em.fit(blank, rows), repeats=1, warm_up=False)
-
-    # The difference leaves out pgmpy's setting up.
-    theirs = (pgmpy(3) - pgmpy(1)) / 2
     print(f"{len(rows):,} rows, of which {len(rows.drop_duplicates()):,} are distinct once binned")
     show("One EM step", step, "pgmpy", theirs, 1000)
     show(f"The whole fit (bins, edges and {model.n_iter_} steps)", fit, "one step of pgmpy", theirs, 1)

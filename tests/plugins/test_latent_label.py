@@ -156,14 +156,17 @@ def test_bins_are_an_entropy_trees():
 
 def test_the_hash_seed_changes_nothing():
     X, y, _ = biased_records(1000, features=5)
-    X.assign(twin=X["x1"], triplet=X["x1"], y=y).to_csv("rows.csv", index=False)
+    # Copies of a column make the search meet ties.
+    X = X.assign(twin=X["x1"], triplet=X["x1"])
+    LatentLabelClassifier(["s"]).fit(X, y).save("here.json")
+    X.assign(y=y).to_csv("rows.csv", index=False)
     script = (
-        "import sys, pandas; from fairaudit_plugins.latent_label import LatentLabelClassifier as Model;"
-        "X = pandas.read_csv('rows.csv'); y = X.pop('y'); Model(['s']).fit(X, y).save(sys.argv[1])"
+        "import pandas; from fairaudit_plugins.latent_label import LatentLabelClassifier as Model;"
+        "X = pandas.read_csv('rows.csv'); y = X.pop('y'); Model(['s']).fit(X, y).save('there.json')"
     )
-    for seed in "12":
-        subprocess.run([sys.executable, "-c", script, seed], env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
-    assert Path("1").read_text() == Path("2").read_text()
+    other = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": other}, check=True)
+    assert Path("here.json").read_text() == Path("there.json").read_text()
 
 
 def test_row_order_batch_and_column_order_change_nothing(people, model):

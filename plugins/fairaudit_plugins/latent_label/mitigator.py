@@ -41,7 +41,8 @@ def _explain(model: Any, training: Training) -> Iterable[Table]:
     note = (
         "These figures rest on the model's assumptions, which the data cannot confirm: that every group deserves "
         f"the favorable outcome equally often ({model.model_.prior[good]:.0%} by its estimate), and that the "
-        "features reflect what a person deserves. They have no intervals, and are not evidence of wrong records."
+        "features reflect what a person deserves. They are not evidence of wrong records. They have no intervals, "
+        "and for a small group they stay near 0, where the fit starts."
     )
     if any(None in row for row in rows):
         note += f" A rate is left out where it would rest on fewer than {LEAST_PEOPLE} people."
