@@ -124,18 +124,18 @@ def _attribute(attribute: Attribute, evidence: Evidence, found: Assessment) -> A
 
 def _headline(found: Assessment, checks: list[CheckInfo], attributes: list[AttributeInfo], evidence: Evidence) -> str:
     singles = [each for each in attributes if len(each.columns) == 1]
-    every = "the one check" if len(checks) == 1 else "both checks" if len(checks) == 2 else f"all {len(checks)} checks"
+    every = {1: "", 2: ", on both checks"}.get(len(checks), f", on all {len(checks)} checks")
     if found.verdict == "not-assessed":
         return "None of the profile's checks could be made, so this audit has no verdict."
     if found.verdict == "fail":
         failed = sum(check.verdict == "fail" for check in checks)
-        which = every if failed == len(checks) else f"{failed} of {len(checks)} checks"
+        which = every if failed == len(checks) else f", on {failed} of {len(checks)} checks"
         where = [each.name for each in singles if each.verdict == "fail"]
         where = where or [each.name for each in attributes if each.verdict == "fail"]
-        return f"On {which}, differences by {series(where)} are past the limit and too large to be chance."
+        return f"Differences by {series(where)} are past the limit and too large to be chance{which}."
     if found.verdict == "pass":
         names = series([each.name for each in singles])
-        return f"On {every}, differences by {names} are within the limit for every group large enough to judge."
+        return f"Differences by {names} are within the limit for every group large enough to judge{every}."
     counts = evidence.everyone.counts
     if not counts.favorable or not counts.unfavorable:
         return "Everyone got the same decision, so the checks show nothing."

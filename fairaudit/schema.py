@@ -109,6 +109,8 @@ class MetricInfo(Record):
     """For a comparison, its value when two groups are alike."""
     rate: str | None = None
     """For a comparison, the metric whose values it compares."""
+    numerator: str | None = None
+    """For a rate, the heading over its counts."""
     pooled: str | None = None
     """For a like-for-like comparison, the one that ignores the strata."""
     section: str | None = None

@@ -67,7 +67,7 @@ def describe(system: System, evidence: Evidence, dataset: Dataset | None, words:
         title=evidence.config.engagement.system
         or f"{title} {'on' if model else 'in'} {f'the {name} dataset' if dataset else name}",
         system=description,
-        outcome=f"Favorable for those who {words['favorable']}; unfavorable for those who {words['unfavorable']}.",
+        outcome=f"Those who {words['favorable']} got the favorable outcome.",
         people=words["people"],
         task=evidence.roles.task,
         positive_is="adverse" if evidence.adverse else "favorable",
@@ -94,7 +94,7 @@ def _system(evidence: Evidence) -> tuple[str, str]:
     roles, model, cutoff = evidence.roles, evidence.model, evidence.cutoff
     if model and model.trained_on:
         title = f"A reference {model.name} model"
-        text = f"{title} that fairaudit trained on 70% of the rows and audited on the other 30%"
+        text = f"{title} that fairaudit trained on 70% of the rows, with the other 30% held out"
     elif model:
         title = f"The model {model.name}"
         text = title if model.kind == model.name else f"{title} ({model.kind})"

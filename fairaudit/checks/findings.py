@@ -110,7 +110,7 @@ def _people(attribute: Attribute, group: Group, people: str) -> str:
     before, after = [], []
     for column, name in zip(attribute.columns, group.parts, strict=True):
         is_word = len(name) > 2 and not any(map(str.isdigit, name)) and spelling.truth(name) is None
-        if is_word and name.count(" ") < 3 and name.casefold() not in ("other", "none", "unknown"):
+        if is_word and name.count(" ") < 4 and name.casefold() not in ("other", "none", "unknown"):
             before.append(name)
         else:
             after.append(f"{column} {name}" if any(map(str.isdigit, name)) else f"{column} “{name}”")

@@ -10,7 +10,7 @@ from fairaudit.formats import number
 from fairaudit.groups import Group, Selector
 from fairaudit.metrics.base import Metric
 from fairaudit.metrics.comparison import Comparison, Contrast
-from fairaudit.schema import Measurement, Unit
+from fairaudit.schema import Measurement, MetricInfo, Unit
 from fairaudit.stats import Estimate, Share
 
 
@@ -30,6 +30,8 @@ class Rate(Metric):
     event: str | None = None
     #: Why the rate is undefined for a group with nobody in its denominator.
     empty: str = "Nobody is in the denominator."
+    #: The heading over its counts in a profile's table.
+    numerator: str = "Number"
     #: The rate that this one is 1 minus. The two are one question, tested and reported once.
     opposite_of: "Rate | None" = None
     unit: Unit = "share"
@@ -40,6 +42,9 @@ class Rate(Metric):
 
     def measure(self, evidence: Evidence) -> Iterable[Measurement]:
         return [self.measurement(group, self.share(group).estimate(self.empty)) for group in evidence.groups]
+
+    def describe(self) -> MetricInfo:
+        return super().describe().model_copy(update={"numerator": self.numerator})
 
     def ratio(self, name: str = "", title: str = "", meaning: str = "") -> "RateComparison":
         """Each group's rate divided by the reference group's."""

@@ -24,7 +24,9 @@ class Axis:
         """Round ticks around all `values`, and around `bounds` as far as those do not squash the values."""
         shown = [value for value in values if value is not None] or [0.0]
         low, high = min(shown), max(shown)
-        reach = 1 if unit in ("share", "points") else 0.75 * (high - low) if unit == "ratio" else 3 * (high - low)
+        reach = (
+            1 if unit in ("share", "points") else max(0.75 * (high - low), 0.3) if unit == "ratio" else 3 * (high - low)
+        )
         ends = [bound for bound in bounds if bound is not None]
         low, high = (
             max(min([low, *ends]), low - (reach or math.inf)),

@@ -49,6 +49,7 @@ selection_rate = Rate(
     among=lambda counts: counts.people,
     higher_is="favorable",
     event="{favorable}",
+    numerator="Selected",
 )
 adverse_rate = Rate(
     name="adverse_rate",

@@ -79,17 +79,24 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
             max_leaf_nodes=16,
             learning_rate=0.15,
             l2_regularization=10,
+            min_samples_leaf=int(np.clip(len(group) / 10, 1, 100)),
             early_stopping=False,
             random_state=self.random_state,
         )
-        self.group_estimator_ = clone(default if self.group_estimator is None else self.group_estimator)
-        self.group_estimator_.fit(self._given(features, None if BLOCKS[self.constraint] == [None] else codes), group)
+        given = self._given(features, None if BLOCKS[self.constraint] == [None] else codes)
+        # A model is too sure of the groups of the people that it was fitted on, so each half predicts the other.
+        first = row_draws(frame, self.random_state) < 0.5
+        halves = [first, ~first] if min(len(set(group[half])) for half in (first, ~first)) > 1 else [first | ~first] * 2
+        base = default if self.group_estimator is None else self.group_estimator
+        self.group_estimators_ = [clone(base).fit(given[half], group[half]) for half in halves]
         members = group[:, None] == np.arange(len(self.groups_))
         actual = np.hstack([members & (label is None or codes[:, None] == label) for label in BLOCKS[self.constraint]])
         self.cells_ = np.flatnonzero(actual.any(axis=0))
         chance = self._chance(scores)
         # Each estimate is scaled by its own mean, so that deciding alike for everyone gives equal rates.
-        joint = self._joint(features, chance)
+        joint = np.where(
+            first[:, None], *(self._joint([each], features, chance) for each in self.group_estimators_[::-1])
+        )
         self.scales_ = np.maximum(joint.mean(axis=0), 1e-12)
         shares = actual[:, self.cells_].mean(axis=0)
         return duals.Problem(
@@ -109,7 +116,7 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         frame = as_frame(self, X)
         chance = self._chance(finite_scores(self.estimator_, frame[self.inputs_]))
         shift = (
-            self._joint(self.encoder_.transform(frame), chance) @ (self.duals_ / self.scales_)
+            self._joint(self.group_estimators_, self.encoder_.transform(frame), chance) @ (self.duals_ / self.scales_)
             if len(self.duals_)
             else 0
         )
@@ -134,11 +141,11 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
     def _given(features: Array, label: Array | int | None) -> Array:
         return features if label is None else np.column_stack([features, np.broadcast_to(label, len(features))])
 
-    def _joint(self, features: Array, chance: Array) -> Array:
-        """P(group, label | features) for each cell whose rate is constrained."""
-        joint = [
-            self.group_estimator_.predict_proba(self._given(features, label))
-            * (1 if label is None else (chance if label else 1 - chance)[:, None])
-            for label in BLOCKS[self.constraint]
-        ]
-        return np.asarray(np.hstack(joint)[:, self.cells_])
+    def _joint(self, models: list[Any], features: Array, chance: Array) -> Array:
+        """P(group, label | features) for each cell whose rate is constrained, as the mean over the models."""
+        joint = np.zeros((len(features), len(BLOCKS[self.constraint]), len(self.groups_)))
+        for block, label in enumerate(BLOCKS[self.constraint]):
+            weight = 1 if label is None else (chance if label else 1 - chance)[:, None]
+            for model in models:
+                joint[:, block, model.classes_] += model.predict_proba(self._given(features, label)) * weight
+        return np.asarray(joint.reshape(len(features), -1)[:, self.cells_] / len(models))
