@@ -1,6 +1,6 @@
 """Applying every metric to the evidence, and the profile's checks to the measurements."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fairaudit.checks.limits import Limit, applicable, limits_for
 from fairaudit.checks.trials import run_trials
@@ -69,7 +69,7 @@ def _measure(metric: Metric, evidence: Evidence, found: Assessment) -> None:
     if reason := evidence.unmet(metric.needs):
         raise NotApplicable(reason)
     if not metric.on_estimated_groups and evidence.roles.chances:
-        evidence = replace(evidence, attributes=[each for each in evidence.attributes if not each.is_estimated])
+        evidence = evidence.without_estimated
         if not evidence.attributes:
             raise NotApplicable("It needs each person's group, and there are only probabilities.")
     results = list(metric.measure(evidence))

@@ -60,6 +60,11 @@ class Evidence:
         return self.everyone.rows
 
     @cached_property
+    def without_estimated(self) -> Evidence:
+        """For the metrics that need each person's own group."""
+        return replace(self, attributes=[each for each in self.attributes if not each.is_estimated])
+
+    @cached_property
     def halves(self) -> Halves:
         """For a metric that searches or learns: the people in two seeded halves, with their features coded."""
         from fairaudit.halves import halve

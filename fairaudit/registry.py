@@ -71,7 +71,7 @@ class Registry:
         if info.name in disable:
             return
         try:
-            offers = _offers(source.load() if isinstance(source, EntryPoint) else source)
+            offers = _installed_offers(source) if isinstance(source, EntryPoint) else _offers(source)
         except (Exception, SystemExit) as error:
             origin = f" ({info.package})" if info.package else ""
             self.failures.append(Failure(name=info.name + origin, error=f"did not load: {one_line(error)}"))
@@ -109,6 +109,11 @@ def _describe(source: object) -> PluginInfo:
         package, version = _package(source)
         return PluginInfo(name=source.name, package=package, version=version)
     return PluginInfo(name=getattr(source, "__name__", type(source).__name__))
+
+
+@cache
+def _installed_offers(point: EntryPoint) -> dict[str, list[Any]]:
+    return _offers(point.load())
 
 
 def _offers(plugin: object) -> dict[str, list[Any]]:

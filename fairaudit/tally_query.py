@@ -7,7 +7,7 @@ import narwhals as nw
 
 from fairaudit.cutoff import Cutoff
 from fairaudit.roles import Roles
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import Table, for_grouping
 
 #: Published probabilities are rounded, so they may add up to a little over 1.
 MOST_CHANCE = 1.02
@@ -61,4 +61,4 @@ def query(records: Table, roles: Roles, cutoff: Cutoff | None, centre: float) ->
     # In a split, a row that stands for several people has become a record for each, and marks its first.
     sums |= {"rows": nw.col("first").cast(nw.Float64)} if "first" in columns else {}
     totals = {name: nw.col(name).sum() for name in sums} | {"records" if "first" in columns else "rows": nw.len()}
-    return records.frame.select(**keys, **sums).group_by(*keys).agg(**totals)
+    return for_grouping(records.frame.select(**keys, **sums)).group_by(*keys).agg(**totals)

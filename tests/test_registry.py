@@ -33,6 +33,7 @@ def install(tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(tmp_path)
         monkeypatch.delitem(sys.modules, name, raising=False)
         registry._entry_points.cache_clear()
+        registry._installed_offers.cache_clear()
 
     yield install
     registry._entry_points.cache_clear()

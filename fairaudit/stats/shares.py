@@ -39,7 +39,8 @@ class Share:
 
     @property
     def exact(self) -> Fraction:
-        return Fraction(self.count) / Fraction(self.total)
+        (a, b), (c, d) = float(self.count).as_integer_ratio(), float(self.total).as_integer_ratio()
+        return Fraction(a * d, b * c)
 
     @property
     def n(self) -> float:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import duckdb
 import narwhals as nw
 
 from fairaudit import spelling
@@ -77,15 +78,14 @@ class Table:
 
     def peek(self, column: str) -> list[Any]:
         """The distinct values among a column's first filled cells."""
-        cells = self.frame.select(column)
-        values = self.collect(cells.head(PEEK_ROWS).drop_nulls())[column].to_list()
+        values = self.collect(self.frame.head(PEEK_ROWS).select(column).drop_nulls())[column].to_list()
         if not values:
-            values = self.collect(cells.drop_nulls().head(PEEK_ROWS))[column].to_list()
+            values = self.collect(self.frame.select(column).drop_nulls().head(PEEK_ROWS))[column].to_list()
         return list(dict.fromkeys(values))
 
     def number(self, column: str, unknown: Sequence[str] = ()) -> nw.Expr:
         """The column as floats, null where it is empty or holds one of the `unknown` values."""
-        dtype = self.frame.select(column).collect_schema()[column]
+        dtype = self.frame.head(PEEK_ROWS).select(column).collect_schema()[column]
         if dtype.is_numeric() or dtype == nw.Boolean:
             values = nw.col(column).cast(nw.Float64).fill_nan(None)
         else:
@@ -93,6 +93,9 @@ class Table:
             empty = nw.col(column).is_null() | text.is_in(NO_NUMBER)
             if unknown:
                 empty |= text.str.to_lowercase().is_in([spelling.key(value) for value in unknown])
+            if self.source.kept is not None:
+                # An engine may convert a cell before it applies the filter that excludes its row.
+                empty |= ~self.source.kept
             if _has_decimal_commas(self.peek(column)):
                 # A full stop would then mark thousands. Doubling it makes the cell an error, not a decimal.
                 text = text.str.replace_all(".", "..", literal=True).str.replace(",", ".", literal=True)
@@ -162,6 +165,17 @@ class Table:
                         "remove the row if it holds units or notes."
                     ) from None
             raise
+
+
+def for_grouping(frame: Any) -> Any:
+    """pandas groups text that it holds as Python objects slowly. DuckDB reads such a frame in place, on every core."""
+    if not frame.implementation.is_pandas() or len(frame) < BATCH_ROWS:
+        return frame
+    native = frame.to_native()
+    objects = [name for name, dtype in native.dtypes.items() if dtype == "object"]
+    if not objects or not all(isinstance(native[name].iloc[0], str) for name in objects):
+        return frame
+    return nw.from_native(duckdb.default_connection().cursor().from_df(native))
 
 
 def stripped(column: str) -> nw.Expr:
