@@ -42,6 +42,8 @@ class Evidence:
     tally: Tally = field(repr=False)
     #: The needs that this audit cannot meet, each with the reason.
     lacks: dict[Need, str] = field(default_factory=dict)
+    #: In the comparison of mitigators, the audit of the system that they are alternatives to.
+    original: Evidence | None = field(default=None, repr=False)
 
     @property
     def groups(self) -> Iterator[Group]:

@@ -102,7 +102,7 @@ def compare(
     mitigation.validation = len(search.validation.y)
     mitigation.too_small = bench.too_small
     mitigation.maybe_seen = system.model is not None and not system.model.trained_on
-    verdict = _measure("unmitigated", _held_out_system(bench, None), profile, registry, study)
+    verdict = _measure("unmitigated", bench, None, profile, registry, study)
     mitigation.unmitigated = Alternative(
         name="unmitigated",
         title="Unmitigated",
@@ -183,7 +183,7 @@ def _alternative(result: Fitted, search: Search, profile: Profile, registry: Reg
         levels_down=levels_down(moves) and narrowed.value > 0,
         charts=[each for each in result.exhibits if isinstance(each, Chart)],
         tables=[each for each in result.exhibits if isinstance(each, Table)],
-        **_measure(mitigator.name, _held_out_system(bench, result.model), profile, registry, study),
+        **_measure(mitigator.name, bench, result.model, profile, registry, study),
     )
     study.models[mitigator.name] = result.model
     try:
@@ -242,9 +242,12 @@ def _held_out_system(bench: Bench, saved: SavedModel | None) -> System:
     )
 
 
-def _measure(name: str, system: System, profile: Profile, registry: Registry, study: Study) -> dict[str, Any]:
+def _measure(
+    name: str, bench: Bench, saved: SavedModel | None, profile: Profile, registry: Registry, study: Study
+) -> dict[str, Any]:
     """Apply the ordinary metrics and checks. Returns an alternative's verdict, and the groups that fail."""
-    found = assess(gather(system), profile, registry, alternative=True)
+    evidence = replace(gather(_held_out_system(bench, saved)), original=bench.evidence)
+    found = assess(evidence, profile, registry, alternative=True)
     for each in found.measurements:
         each.model = name
     study.measurements += found.measurements
