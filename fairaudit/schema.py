@@ -118,6 +118,8 @@ class MetricInfo(Record):
     """Whether it was measured only because it was asked for."""
     ranks_models: bool = False
     """Whether the comparison of mitigators shows it."""
+    drawn: bool = True
+    """Whether the report tabulates its values itself."""
 
 
 class GroupInfo(Record):

@@ -26,6 +26,8 @@ class Metric(ABC):
     section: str | None = None
     #: Whether the comparison of mitigators has a column for it: its value for everyone, or over an attribute.
     ranks_models: bool = False
+    #: False keeps its values to report.json, for a metric that returns a `Table` of what is worth showing.
+    drawn: bool = True
     #: False for a metric that is about the data, or too slow to repeat for every mitigator.
     on_alternatives: bool = True
     #: True for a specialist's metric, which is measured only when the profile or --require names it.
@@ -57,7 +59,7 @@ class Metric(ABC):
         )
 
     def describe(self) -> MetricInfo:
-        fields = ("name", "title", "meaning", "unit", "section", "ranks_models", "on_request")
+        fields = ("name", "title", "meaning", "unit", "section", "ranks_models", "drawn", "on_request")
         return MetricInfo(**{name: getattr(self, name) for name in fields})
 
 

@@ -103,7 +103,7 @@ class View:
             for group in attribute.groups
             if (value := self.value(metric, attribute.name, group.name))
         ]
-        if not rows:
+        if not rows or not (info.drawn or check):
             return None
         ranked = sorted(
             rows,
@@ -181,7 +181,7 @@ class View:
 
     def summaries(self, attribute: str | None, section: str | None = None) -> list[tuple[MetricInfo, Measurement]]:
         """The figures for a whole attribute or, with None, for everyone."""
-        metrics = [metric for metric in self.report.metrics if metric.section == section]
+        metrics = [metric for metric in self.report.metrics if metric.section == section and metric.drawn]
         return [(metric, value) for metric in metrics if (value := self.value(metric.name, attribute, None))]
 
     def exhibits(self, metric: str | None, attribute: str | None, section: str | None = None) -> list[Chart | Table]:
