@@ -9,7 +9,12 @@ def _fit(training: Training, strength: float) -> Any:
     from sklearn.base import clone
 
     if not training.system_uses_group:
-        raise NotApplicable("The audited system does not take a sensitive column as an input.")
+        if training.config.model is None:
+            raise NotApplicable("No model was given (--model), so there is no sensitive input to take away.")
+        raise NotApplicable(
+            "The audited model takes no sensitive column, so it is already the Unaware model. "
+            "Its figures are in the row 'unmitigated'."
+        )
     return clone(training.estimator).fit(training.X, training.y)
 
 

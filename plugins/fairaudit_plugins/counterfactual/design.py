@@ -1,0 +1,62 @@
+"""Columns as the terms of a linear equation."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairaudit import InputError
+from fairaudit.preprocessing import Encoder, group_codes, group_names, is_numeric
+from fairaudit.stats import Array
+
+MAX_GROUPS = 500
+
+
+class Design:
+    """A constant, a standardised term for each number, and a centred indicator for each group and category.
+
+    All are centred on the training rows, so a missing number or an unknown group, which is 0, is the average one.
+    """
+
+    def __init__(self, X: pd.DataFrame, sensitives: Sequence[str], features: Sequence[str]) -> None:
+        self.groups = {name: sorted(set(group_names(X[name])) - {""}) for name in sensitives}
+        for name, groups in self.groups.items():
+            if len(groups) > MAX_GROUPS:
+                raise InputError(f"the sensitive column '{name}' has {len(groups):,} values. Band it into groups.")
+        self.encoders = {name: Encoder().fit(X[[name]]) for name in features}
+        self.numeric = [name for name in features if is_numeric(X[name])]
+        terms = {name: [f"{name}={group}" for group in groups] for name, groups in self.groups.items()}
+        terms |= {name: encoder.get_feature_names_out().tolist() for name, encoder in self.encoders.items()}
+        self.terms = ["intercept"]
+        self.positions: dict[str, list[int]] = {}
+        for name, own in terms.items():
+            self.positions[name] = list(range(len(self.terms), len(self.terms) + len(own)))
+            self.terms += own
+        #: What each term was reduced by, and then divided by.
+        self.centres, self.scales = np.zeros(len(self.terms)), np.ones(len(self.terms))
+        for name, positions in self.positions.items():
+            if name in self.numeric:
+                self.centres[positions] = self.encoders[name].means_
+                self.scales[positions] = self.encoders[name].scales_
+            else:
+                counts = self._uncentred(X, name).sum(axis=0)
+                self.centres[positions] = counts / max(counts.sum(), 1)
+
+    def _uncentred(self, X: pd.DataFrame, name: str) -> Array:
+        if name in self.encoders:
+            return np.asarray(self.encoders[name].transform(X[[name]]))
+        groups = self.groups[name]
+        return np.asarray(group_codes(group_names(X[name]), groups)[:, None] == np.arange(len(groups)), dtype=float)
+
+    def matrix(self, X: pd.DataFrame) -> Array:
+        matrix = np.ones((len(X), len(self.terms)), order="F")
+        for name, positions in self.positions.items():
+            block = self._uncentred(X, name)
+            if name not in self.numeric:
+                block -= block.any(axis=1, keepdims=True) * self.centres[positions]
+            matrix[:, positions] = block
+        return matrix
+
+    def of(self, names: Iterable[str]) -> list[int]:
+        """The positions of the constant and of these columns' terms."""
+        return [0, *(position for name in names for position in self.positions[name])]

@@ -1,0 +1,199 @@
+"""Asking a model about the same people in the reference group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fairaudit import Attribute, Evidence, Group, InputError, NotApplicable
+from fairaudit.preprocessing import row_hashes
+from fairaudit.stats import Array, Estimate, Moments, Share, mean_size, t_quantile
+from fairaudit_plugins.counterfactual.causal_model import CausalModel, Move
+from fairaudit_plugins.counterfactual.graph import causal_parents
+from fairaudit_plugins.counterfactual.options import CausalOptions, check_families, graph_of
+
+#: The people that the causal model is fitted to, and those that the model is asked about for each attribute.
+MOST_FITTED, MOST_ASKED = 60_000, 4_000
+#: The causal model is fitted again this often, on reweighted people, and tried on this many for each attribute.
+REFITS, MOST_REASKED = 16, 400
+LEAST_PEOPLE = 10
+TOO_FEW = f"Under {LEAST_PEOPLE} people are too few to tell how the group affects the features."
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """`prediction` is the score or, without one, the decision. `favorable` is 0 or 1."""
+
+    prediction: Array
+    favorable: Array
+
+    def take(self, which: Array) -> "Answers":
+        return Answers(self.prediction[which], self.favorable[which])
+
+    def change(self, before: "Answers", what: str) -> Array:
+        if what == "shift":
+            return np.asarray(abs(self.prediction - before.prediction))
+        step = self.favorable - before.favorable
+        return np.asarray({"flip": step != 0, "gain": step > 0, "loss": step < 0}[what], dtype=float)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One attribute's sample of people outside the reference group, and what the model said of them."""
+
+    attribute: Attribute
+    reference: Group
+    groups: list[Group]
+    #: Each person's position among `groups`, and the people they stand for.
+    member: Array
+    weight: Array
+    factual: Answers
+    counterfactual: Answers
+    #: With only the sensitive column changed. None if the model does not take that column.
+    relabelled: Answers | None
+    #: The positions of those who were asked about again, and the answers: a column for each refit.
+    reasked: Array
+    refitted: Answers
+
+    def estimate(self, what: str, group: Group | None, simple: bool = False) -> Estimate:
+        """The mean of a change in one group or, with None, in all of them."""
+        if group is not None and group not in self.groups:
+            return Estimate.undefined(TOO_FEW, group.counts.people)
+        chosen = self.member == self.groups.index(group) if group else np.ones(len(self.member), dtype=bool)
+        weight = self.weight[chosen]
+        people, size = weight.sum(), weight.sum() ** 2 / np.sum(weight**2)
+        if (answers := self.relabelled if simple else self.counterfactual) is None:
+            return Estimate(0, 0, 0, people, note="The model does not take this column.")
+        change = answers.change(self.factual, what)
+        if what == "shift":
+            found = mean_size(Moments.of(change[chosen], weight, people, size), 0)
+        else:
+            found = Share(min(weight @ change[chosen], people), people, size).estimate()
+        doubt = 0.0 if simple else self._doubt(what, change, chosen)
+        low, high = (np.hypot(end - found.value, doubt) for end in (found.low, found.high))
+        most = np.inf if what == "shift" else 1
+        return Estimate(found.value, max(found.value - low, 0), min(found.value + high, most), people)
+
+    def _doubt(self, what: str, change: Array, chosen: Array) -> float:
+        """How far the error in the causal model may have moved a mean, at 95%.
+
+        Noise in that model makes people move even where the group has no effect, which biases a mean of sizes
+        upwards. So the bound is on the mean size of each person's error, which covers that bias too.
+        """
+        among = chosen[self.reasked]
+        rows = self.reasked[among]
+        errors = abs(self.refitted.take(among).change(self.factual.take(rows[:, None]), what) - change[rows, None])
+        means = np.average(errors, axis=0, weights=_scaled(self.weight[rows], self.member[rows], self.groups))
+        return float(means.mean() + t_quantile(REFITS - 1) * means.std(ddof=1))
+
+
+class Experiment:
+    def __init__(self, evidence: Evidence) -> None:
+        assert evidence.model is not None
+        self._model, self._cutoff, self._adverse = evidence.model, evidence.cutoff, evidence.adverse
+        self._budget_line = _budget_line(evidence)
+        if (score := (evidence.original or evidence).roles.score) in self._model.features:
+            raise NotApplicable(f"It adjusts the recorded '{score}', which cannot be worked out again.")
+        self.sensitives = [each.column for each in evidence.roles.sensitive]
+        features = [name for name in evidence.features if name not in [*self.sensitives, evidence.config.id]]
+        options = evidence.config.options_for(CausalOptions)
+        check_families(options.families, features)
+        parents = causal_parents(self.sensitives, features, *graph_of(evidence.config))
+
+        self._random = np.random.default_rng(evidence.config.seed)
+        rows = evidence.rows
+        hashes = row_hashes(rows.inputs[sorted([*features, *self.sensitives])])
+        drawn, self._weight = _draw_people(rows.groups, hashes, rows.weight, self._random)
+        inputs = rows.take(drawn).inputs.reset_index(drop=True)
+        self._groups = dict(zip(self.sensitives, rows.groups[drawn].T, strict=True))
+        self.causal_model = CausalModel(inputs, self._groups, parents, options.families, self._random)
+        self._fit = self.causal_model.fit(self._weight)
+        # The Bayesian bootstrap, in which no group or category ever drops out.
+        self._refits = [
+            self.causal_model.fit(self._weight * self._random.exponential(size=len(drawn))) for _ in range(REFITS)
+        ]
+        self.has_scores = bool(evidence.everyone.counts.scored)
+        singles = [each for each in evidence.attributes if not each.is_intersection]
+        self.trials = [trial for each in singles if (trial := self._trial(each, _reference(each, evidence)))]
+        if not self.trials:
+            raise NotApplicable(f"It needs a reference group and another, each of at least {LEAST_PEOPLE} people.")
+
+    def _members(self, group: Group) -> Array:
+        (column,) = [name for name in self.sensitives if name == group.attribute]
+        return np.flatnonzero(self._groups[column] == group.rows.groups[0, self.sensitives.index(column)])
+
+    def _trial(self, attribute: Attribute, reference: Group | None) -> Trial | None:
+        enough = [each for each in attribute.groups if each.counts.people >= LEAST_PEOPLE]
+        if reference is None or reference not in enough or len(enough) < 2:
+            return None
+        groups = [each for each in enough if each is not reference]
+        members = [self._members(each)[: max(MOST_ASKED // len(groups), 4 * LEAST_PEOPLE)] for each in groups]
+        rows, sizes = np.concatenate(members), [len(each) for each in members]
+        member, turn = np.repeat(np.arange(len(groups)), sizes), np.concatenate([np.arange(size) for size in sizes])
+        reasked = np.flatnonzero(turn < max(MOST_REASKED // len(groups), LEAST_PEOPLE))
+        donors = self._members(reference)
+        chances = self._weight[donors] / self._weight[donors].sum()
+        move = Move(attribute.name, rows, self._random.choice(donors, len(rows), p=chances))
+
+        causal = self.causal_model
+        factual, counterfactual = self._ask(causal.inputs.iloc[rows]), self._ask(causal.counterfactual(move, self._fit))
+        relabelled = self._ask(causal.relabelled(move)) if attribute.name in self._model.features else None
+        again = self._ask(pd.concat([causal.counterfactual(move.take(reasked), fit) for fit in self._refits]))
+        refitted = again.take(np.arange(REFITS * len(reasked)).reshape(REFITS, -1).T)
+        weight = _scaled(self._weight[rows], member, groups)
+        return Trial(
+            attribute, reference, groups, member, weight, factual, counterfactual, relabelled, reasked, refitted
+        )
+
+    def _ask(self, inputs: pd.DataFrame) -> Answers:
+        inputs = inputs.reset_index(drop=True)
+        try:
+            output = {"score": self._model.scores(inputs)} if self._cutoff else self._model.predict(inputs)
+        except InputError as error:
+            raise NotApplicable(f"The model refused the counterfactual rows: {error}") from error
+        if not all(values is not None and np.isfinite(values).all() for values in output.values()):
+            raise NotApplicable("The model gave no prediction for some of the counterfactual rows.")
+        prediction = np.asarray(output.get("score", output.get("decision")))
+        if self._cutoff:
+            positive = self._cutoff.positive(prediction)
+        else:
+            positive = output["decision"] == 1 if self._budget_line is None else prediction > self._budget_line
+        return Answers(prediction, (positive != self._adverse).astype(int))
+
+
+def _budget_line(evidence: Evidence) -> float | None:
+    """A model with a budget ranks whoever it is given. Each person must instead meet the bar of the real cohort."""
+    if evidence.model is None or not getattr(evidence.model.estimator, "decides_by_cohort", False):
+        return None
+    return float(evidence.rows.score[evidence.rows.decision == 0].max(initial=-np.inf))
+
+
+def _reference(attribute: Attribute, evidence: Evidence) -> Group | None:
+    """An alternative keeps the audited system's reference, so that their shifts are of the same people."""
+    references = {each.name: each.reference for each in (evidence.original or evidence).attributes}
+    name = getattr(references[attribute.name], "name", None)
+    return next((each for each in attribute.groups if each.name == name), None)
+
+
+def _scaled(weight: Array, member: Array, groups: list[Group]) -> Array:
+    """Weights that add up to each group's people."""
+    people = np.array([each.counts.people for each in groups])
+    return np.asarray(weight * people[member] / np.bincount(member, weight)[member])
+
+
+def _draw_people(groups: Array, hashes: Array, weight: Array, random: np.random.Generator) -> tuple[Array, Array]:
+    """A row and a weight for each person, in random order, with the large combinations of groups thinned.
+
+    The draw depends on what the rows hold, and neither on their order nor on whether a count joins equal ones.
+    """
+    order = np.lexsort([hashes, *groups.T])
+    cells = np.split(order, np.flatnonzero(np.diff(groups[order], axis=0).any(axis=1)) + 1)
+    rows, weights = [], []
+    for cell in cells:
+        ends = np.cumsum(weight[cell])
+        people = int(np.clip(round(ends[-1]), 1, max(MOST_FITTED // len(cells), 4 * LEAST_PEOPLE)))
+        step = ends[-1] / people
+        rows.append(cell[np.searchsorted(ends[:-1], (np.arange(people) + random.random()) * step)])
+        weights.append(np.full(people, step))
+    shuffle = random.permutation(sum(map(len, rows)))
+    return np.concatenate(rows)[shuffle], np.concatenate(weights)[shuffle]

@@ -1,0 +1,138 @@
+"""Level 2: one hidden quantity, K, behind the features and the outcome, and predictions from K alone."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairaudit import InputError, NotApplicable
+from fairaudit.preprocessing import aligned, group_codes, group_names
+from fairaudit.stats import Array
+from fairaudit_plugins.counterfactual import latent
+from fairaudit_plugins.counterfactual.design import Design
+from fairaudit_plugins.counterfactual.graph import non_descendants
+from fairaudit_plugins.counterfactual.predictors import DECIMALS, Classifies, GraphPredictor, Regresses
+
+#: In brackets, so as not to be taken for a feature.
+OUTCOME, K = "(outcome)", "(K)"
+
+
+class Equation:
+    """How one column depends on K and on its other causes."""
+
+    parameters: Array
+
+    def __init__(self, name: str, values: pd.Series, family: str, causes: list[int]) -> None:
+        self.name, self.family, self.causes = name, family, causes
+        self.levels: list[str] = []
+        self.centre, self.scale = 0.0, 1.0
+        if family == "bernoulli":
+            self.levels = _levels(values)
+            if len(self.levels) != 2:
+                raise InputError(f"'{name}' has {len(self.levels)} values, so it is not bernoulli. Change its family.")
+        elif family == "gaussian":
+            numbers = self._numbers(values)
+            self.centre, self.scale = float(np.nanmean(numbers)), float(np.nanstd(numbers)) or 1.0
+
+    def _numbers(self, values: pd.Series) -> Array:
+        if self.family == "bernoulli":
+            codes = group_codes(group_names(values), self.levels)
+            return np.where(codes < 0, np.nan, codes)
+        try:
+            numbers: Array = values.to_numpy(dtype=float, na_value=np.nan)
+        except (TypeError, ValueError):
+            raise InputError(f"'{self.name}' is {self.family}, so it must hold numbers. Correct it.") from None
+        if np.isinf(numbers).any():
+            raise InputError(f"'{self.name}' has infinite values. Correct them, or leave them empty.")
+        if self.family == "poisson" and (numbers < 0).any():
+            raise InputError(f"'{self.name}' has negative values, so it is not poisson. Change its family.")
+        return numbers
+
+    def observe(self, values: pd.Series, matrix: Array) -> latent.Observed:
+        numbers = (self._numbers(values) - self.centre) / self.scale
+        return latent.Observed(self.family, np.nan_to_num(numbers), 1.0 - np.isnan(numbers), matrix[:, self.causes])
+
+
+def _levels(values: pd.Series) -> list[str]:
+    return sorted(set(group_names(values.drop_duplicates())) - {""})
+
+
+def _family(values: pd.Series) -> str:
+    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
+        return "gaussian"
+    return "bernoulli" if len(_levels(values)) == 2 else "categorical"
+
+
+class FairK(GraphPredictor):
+    def _learn(self, X: pd.DataFrame, y: Array) -> None:
+        given = self._families
+        parents = self.parents_ = self._parents()
+        self.non_descendants_ = non_descendants(parents, self.sensitives_)
+        families = {name: given.get(name) or _family(X[name]) for name in self.features_ if X[name].nunique() > 1}
+        families = {name: family for name, family in families.items() if family != "categorical"}
+        if not families:
+            raise NotApplicable(
+                f"K is inferred from features that vary and are numeric or have two values. With {len(X):,} "
+                "sample(s), there is none."
+            )
+        self.left_out_ = [name for name in self.features_ if name not in [*families, *self.non_descendants_]]
+        if self.left_out_:
+            warnings.warn(f"Left out, as constant or categorical: {', '.join(self.left_out_)}.", stacklevel=3)
+        causes = [name for name in self.features_ if any(name in parents[child] for child in families)]
+        design = self.design_ = Design(X, self.sensitives_, causes)
+        self.equations_ = [Equation(name, X[name], each, design.of(parents[name])) for name, each in families.items()]
+        family = "bernoulli" if hasattr(self, "classes_") else "gaussian"
+        self.equations_.append(Equation(OUTCOME, pd.Series(y), family, design.of(self.sensitives_)))
+        for equation, parameters in zip(self.equations_, latent.fit(self._observe(X, y)), strict=True):
+            equation.parameters = parameters
+
+    def _observe(self, X: pd.DataFrame, y: Array | None) -> list[latent.Observed]:
+        matrix = self.design_.matrix(X)
+        *features, outcome = self.equations_
+        columns = [each.observe(X[each.name], matrix) for each in features]
+        return columns if y is None else [*columns, outcome.observe(pd.Series(y), matrix)]
+
+    def _posterior(self, X: pd.DataFrame, y: Array | None = None) -> pd.DataFrame:
+        columns = self._observe(X, y)
+        found = latent.infer(columns, [each.parameters for each in self.equations_[: len(columns)]])
+        return pd.DataFrame({"mean": found.mean, "sd": np.sqrt(found.variance)}, X.index).round(DECIMALS)
+
+    def _derive(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X[self.non_descendants_].assign(**{K: self._posterior(X)["mean"].to_numpy()})
+
+    def posterior(self, X: Any, y: Any = None) -> pd.DataFrame:
+        """The mean and standard deviation of each person's K. Predictions use the mean, and never `y`."""
+        frame = self._read(X)
+        if y is not None:
+            y = np.ravel(aligned(y, frame))
+            y = pd.Index(self.classes_).get_indexer(y) if hasattr(self, "classes_") else y
+        return self._posterior(frame, y)
+
+    def coefficients(self) -> pd.DataFrame:
+        """A row for each equation: the weights of K and the other causes, and a Gaussian's noise as `sd`.
+
+        They are in the data's units for a Gaussian, and on the log or logit scale otherwise. Groups are against
+        the average person, whose value at K = 0 is the intercept.
+        """
+        rows = {}
+        for each in self.equations_:
+            weights = each.parameters[:-2] * each.scale / self.design_.scales[each.causes]
+            weights[0] += each.centre
+            noise = np.exp(each.parameters[-1] / 2) * each.scale if each.family == "gaussian" else np.nan
+            rows[each.name] = {"family": each.family, "K": each.parameters[-2] * each.scale, "sd": noise}
+            rows[each.name] |= {self.design_.terms[i]: weight for i, weight in zip(each.causes, weights, strict=True)}
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+
+class FairKRegressor(Regresses, FairK):
+    """Level 2: predict from E[K | features, groups], where K ~ N(0, 1) and the groups drive features and outcome.
+
+    `families` maps a feature to 'gaussian' (the default for a number), 'poisson' or 'bernoulli' (the default for
+    two-valued text). Other text does not inform K. The graph's non-descendants also go to the final estimator.
+    A higher K goes with a higher outcome.
+    """
+
+
+class FairKClassifier(Classifies, FairK):
+    """`FairKRegressor` for two classes. The outcome's family is Bernoulli."""

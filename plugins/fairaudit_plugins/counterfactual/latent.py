@@ -1,0 +1,172 @@
+"""A one-factor model: K ~ N(0, 1), and observations whose linear predictor is `causes @ weights + loading * K`.
+
+K is integrated out by adaptive Gauss-Hermite quadrature, centred on each person's posterior mode. The parameters
+are their posterior mode under N(0, 1) on each weight and loading, and InverseGamma(1, 1) on each variance.
+"""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import minimize
+from scipy.special import expit, logit, roots_hermitenorm
+from sklearn.exceptions import ConvergenceWarning
+
+from fairaudit.stats import Array
+
+_POINTS, _MASSES = roots_hermitenorm(15)
+_LOG_MASSES = np.log(_MASSES / _MASSES.sum()) + _POINTS**2 / 2
+MAX_STEPS = 2000
+#: Keeps a Poisson rate finite where a line search overshoots.
+MAX_LOG_RATE = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """One column. `values` is 0 where `seen` is 0. A Gaussian's values are standardised."""
+
+    family: str
+    values: Array
+    seen: Array
+    #: The first column is the constant.
+    causes: Array
+
+    def mean(self, predictor: Array) -> Array:
+        return np.asarray(np.exp(np.minimum(predictor, MAX_LOG_RATE)) if self.family == "poisson" else expit(predictor))
+
+    def variance(self, mean: Array) -> Array:
+        return mean if self.family == "poisson" else mean * (1 - mean)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    mean: Array
+    variance: Array
+    #: Of all the people together, less a constant.
+    log_likelihood: float
+    #: Of that, with respect to each column's parameters.
+    gradients: list[Array]
+
+
+def infer(columns: list[Observed], parameters: list[Array]) -> Posterior:
+    """K given the columns. Each column's parameters are its weights, its loading and its log variance."""
+    offsets = [column.causes @ own[:-2] for column, own in zip(columns, parameters, strict=True)]
+    loadings = [own[-2] for own in parameters]
+    gaussian = [index for index, column in enumerate(columns) if column.family == "gaussian"]
+    others = [index for index in range(len(columns)) if index not in gaussian]
+
+    # The prior and the Gaussian columns multiply out to one Gaussian in K.
+    precision, pull, total = np.ones(len(offsets[0])), np.zeros(len(offsets[0])), 0.0
+    for index in gaussian:
+        column, log_variance = columns[index], parameters[index][-1]
+        error, sharpness = column.values - offsets[index], column.seen * np.exp(-log_variance)
+        precision += sharpness * loadings[index] ** 2
+        pull += sharpness * loadings[index] * error
+        total -= (sharpness @ error**2 + column.seen.sum() * log_variance) / 2
+    mean, variance = pull / precision, 1 / precision
+
+    slopes = {}
+    if others:
+        mode, spread = _mode([(columns[i], offsets[i], loadings[i]) for i in others], mean, precision)
+        nodes = mode + _POINTS[:, None] * spread
+        log_mass = _LOG_MASSES[:, None] + nodes * (pull - precision / 2 * nodes)
+        for index in others:
+            column, predictor = columns[index], offsets[index] + loadings[index] * nodes
+            expected = column.mean(predictor)
+            cumulant = expected if column.family == "poisson" else np.logaddexp(0, predictor)
+            log_mass += column.values * predictor - column.seen * cumulant
+            slopes[index] = column.values - column.seen * expected
+        peak = log_mass.max(axis=0)
+        mass = np.exp(log_mass - peak)
+        area = mass.sum(axis=0)
+        mass /= area
+        total += np.sum(peak + np.log(area * spread))
+        centre = _POINTS @ mass
+        mean, variance = mode + spread * centre, spread**2 * (_POINTS**2 @ mass - centre**2)
+    else:
+        total += np.sum(pull * mean - np.log(precision)) / 2
+
+    # Fisher's identity: the gradient is the posterior mean of the gradient with K known.
+    gradients = []
+    for index, (column, loading) in enumerate(zip(columns, loadings, strict=True)):
+        if index in slopes:
+            weighted = mass * slopes[index]
+            slope, rest = weighted.sum(axis=0), [np.vdot(weighted, nodes), 0.0]
+        else:
+            sharpness = column.seen * np.exp(-parameters[index][-1])
+            error = column.values - offsets[index] - loading * mean
+            slope, doubt = sharpness * error, sharpness @ variance
+            rest = [slope @ mean - loading * doubt, (slope @ error + loading**2 * doubt - column.seen.sum()) / 2]
+        gradients.append(np.append(slope @ column.causes, rest))
+    return Posterior(mean, variance, float(total), gradients)
+
+
+def _mode(terms: list[tuple[Observed, Array, float]], centre: Array, precision: Array) -> tuple[Array, Array]:
+    """Each person's likeliest K, and the spread that the curvature there implies."""
+    mode, steepest = centre.copy(), max(1e-9, *(abs(loading) for _, _, loading in terms))
+    for _ in range(200):
+        slope, curvature = precision * (centre - mode), precision.copy()
+        for column, offset, loading in terms:
+            expected = column.mean(offset + loading * mode)
+            slope += loading * (column.values - column.seen * expected)
+            curvature += loading**2 * column.seen * column.variance(expected)
+        step = slope / curvature
+        # Each person stops on their own, so that the batch makes no difference.
+        step[step**2 * curvature < 1e-10] = 0
+        if not step.any():
+            break
+        # The curvature changes by at most exp(steepest * step), so a step this short cannot overshoot.
+        mode += np.sign(step) * np.log1p(steepest * abs(step)) / steepest
+    return mode, curvature**-0.5
+
+
+def fit(columns: list[Observed]) -> list[Array]:
+    """Each column's parameters. K's sign is such that the last column rises with it."""
+    starts, scalings = zip(*map(_start, columns, _first_factor(columns)), strict=True)
+    start, scaling = np.concatenate(starts), block_diag(*scalings)
+    ends = np.cumsum([len(each) for each in starts])
+    log_variances, people = ends - 1, len(columns[0].values)
+
+    def cost(point: Array) -> tuple[float, Array]:
+        flat = start + scaling @ point
+        flat[log_variances] = np.clip(flat[log_variances], -50, 50)
+        posterior = infer(columns, np.split(flat, ends[:-1]))
+        penalty, slope = flat**2 / 2, flat.copy()
+        inverse = np.exp(-flat[log_variances])
+        penalty[log_variances], slope[log_variances] = flat[log_variances] + inverse, 1 - inverse
+        return penalty.sum() - posterior.log_likelihood, (slope - np.concatenate(posterior.gradients)) @ scaling
+
+    # The scaling makes a unit about one standard error, which gives the tolerance its meaning.
+    options = {"maxiter": MAX_STEPS, "maxcor": 30, "gtol": 1e-4, "ftol": 1e-15}
+    found = minimize(cost, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
+    if not abs(found.jac).max() < 0.1 + 1e-3 * people**0.5:
+        warnings.warn("The model of K did not converge. Check the features' families.", ConvergenceWarning, 2)
+    parameters = np.split(start + scaling @ found.x, ends[:-1])
+    sign = -1 if parameters[-1][-2] < 0 else 1
+    for own in parameters:
+        own[-2] *= sign
+    return parameters
+
+
+def _first_factor(columns: list[Observed]) -> Array:
+    """The columns' first principal component after their causes. All loadings at 0 would be a saddle point."""
+    errors = []
+    for column in columns:
+        causes = column.causes * column.seen[:, None]
+        error = column.values - causes @ np.linalg.lstsq(causes.T @ causes, column.values @ causes, rcond=1e-11)[0]
+        errors.append(error / max(float(np.linalg.norm(error)), 1e-6))
+    return np.asarray(np.linalg.eigh(np.inner(errors, errors))[1][:, -1])
+
+
+def _start(column: Observed, direction: float) -> tuple[Array, Array]:
+    """A first guess, and a matrix that takes steps of roughly one standard error to steps in the parameters."""
+    people = column.seen.sum()
+    mean = column.values.sum() / people
+    start, information = np.zeros(column.causes.shape[1] + 2), 1.0
+    if column.family != "gaussian":
+        start[0] = np.log(mean) if column.family == "poisson" else logit(mean)
+        information = float(column.variance(mean))
+    start[-2] = 0.7 * direction / max(information, 1) ** 0.5
+    gram = block_diag(information * (column.causes.T * column.seen) @ column.causes, information * people, people / 2)
+    return start, np.linalg.inv(np.linalg.cholesky(gram + np.eye(len(start)))).T
