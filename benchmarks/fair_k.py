@@ -1,7 +1,8 @@
-"""Fair K's fit to the law school data, against PyMC sampling the same model.
+"""Fair K's fit to the law school data, against PyMC sampling the same model: the paper's.
 
 Install the peer with `pip install pymc`. PyMC gets one chain of 500 tuning steps and 500 draws, which is an
-eighth of the work of its usual four chains of 1,000 and 1,000, and its compilation is not counted.
+eighth of the work of its usual four chains of 1,000 and 1,000, and its compilation is not counted. It runs
+on its Numba backend, since its C backend finds no BLAS when it is installed with pip.
 """
 
 import numpy as np
@@ -28,10 +29,9 @@ def sample(people: pd.DataFrame) -> tuple[np.ndarray, float]:
             weights = pm.Normal(f"{name} weights", shape=len(start), initval=start)
             return pm.math.dot(causes, weights) + pm.Normal(f"{name} loading", initval=loading) * k
 
-        for name in ("UGPA", "ZFYA"):
-            values = (people[name] - people[name].mean()) / people[name].std(ddof=0)
-            variance = pm.InverseGamma(f"{name} variance", 1, 1)
-            pm.Normal(name, predictor(name), pm.math.sqrt(variance), observed=values.to_numpy())
+        grades, outcome = ((people[name] - people[name].mean()) / people[name].std(ddof=0) for name in ("UGPA", "ZFYA"))
+        pm.Normal("UGPA", predictor("UGPA"), pm.math.sqrt(pm.InverseGamma("variance", 1, 1)), observed=grades)
+        pm.Normal("ZFYA", predictor("ZFYA"), 1 / people["ZFYA"].std(ddof=0), observed=outcome)
         rate = pm.math.exp(predictor("LSAT", np.log(people["LSAT"].mean()), 0.05))
         pm.Poisson("LSAT", rate, observed=people["LSAT"].to_numpy())
         trace = pm.sample(
@@ -41,6 +41,7 @@ def sample(people: pd.DataFrame) -> tuple[np.ndarray, float]:
             init="adapt_diag",
             random_seed=0,
             progressbar=False,
+            compile_kwargs={"mode": "NUMBA"},
             compute_convergence_checks=False,
         )
     draws = trace.posterior
@@ -52,7 +53,7 @@ def main() -> None:
     law = LAW_SCHOOL.load()
     people, _ = train_test_split(law.assign(LSAT=law["LSAT"].round().astype(int)), test_size=0.2, random_state=23)
     X, y = people.drop(columns="ZFYA"), people["ZFYA"]
-    model = FairKRegressor(SENSITIVES, families={"LSAT": "poisson"})
+    model = FairKRegressor(SENSITIVES, families={"LSAT": "poisson"}, outcome_sd=1)
     ours = seconds(lambda: model.fit(X, y))
     k, theirs = sample(people)
     show(f"Fair K on {len(X):,} students", ours, "PyMC", theirs, 100)

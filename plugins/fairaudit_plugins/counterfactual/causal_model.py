@@ -56,8 +56,13 @@ class CausalModel:
         """Only the sensitive column changes. It takes the donor's value, since a band has no one value."""
         return self._frame(move, {})
 
-    def counterfactual(self, move: Move, fit: Fit) -> pd.DataFrame:
-        """Everything downstream of the sensitive column changes with it."""
+    def counterfactual(self, move: Move, *fits: Fit) -> pd.DataFrame:
+        """Everything downstream of the sensitive column changes with it. The rows repeat for each fit."""
+        worlds = [self._downstream(move, fit) for fit in fits]
+        changed = {name: np.concatenate([world[name] for world in worlds]) for name in worlds[0]}
+        return self._frame(move.take(np.tile(np.arange(len(move.rows)), len(fits))), changed)
+
+    def _downstream(self, move: Move, fit: Fit) -> dict[str, Array]:
         before = {name: each.values[move.rows] for name, each in self.variables.items()}
         after = before | {move.column: self.variables[move.column].values[move.donors]}
         changing = [name for name in descendants(self.parents, [move.column]) if name in fit]
@@ -66,7 +71,7 @@ class CausalModel:
             old, new = ([world[cause][seen] for cause in self.parents[name]] for world in (before, after))
             after[name] = before[name].copy()
             after[name][seen] = fit[name](before[name][seen], old, new, self._draws[name][move.rows][seen])
-        return self._frame(move, {name: after[name] for name in changing})
+        return {name: after[name] for name in changing}
 
     def _frame(self, move: Move, changed: dict[str, Array]) -> pd.DataFrame:
         """In the inputs' own types."""

@@ -12,14 +12,21 @@ from fairaudit.stats import Array
 MAX_GROUPS = 500
 
 
+def levels(column: pd.Series) -> list[str]:
+    return sorted(set(group_names(column.drop_duplicates())) - {""})
+
+
 class Design:
     """A constant, a standardised term for each number, and a centred indicator for each group and category.
 
     All are centred on the training rows, so a missing number or an unknown group, which is 0, is the average one.
+    A sensitive column holds groups, however they are coded, unless it has fractions.
     """
 
     def __init__(self, X: pd.DataFrame, sensitives: Sequence[str], features: Sequence[str]) -> None:
-        self.groups = {name: sorted(set(group_names(X[name])) - {""}) for name in sensitives}
+        quantities = [name for name in sensitives if X[name].dtype.kind == "f" and (X[name].dropna() % 1).any()]
+        features = [*quantities, *features]
+        self.groups = {name: levels(X[name]) for name in sensitives if name not in quantities}
         for name, groups in self.groups.items():
             if len(groups) > MAX_GROUPS:
                 raise InputError(f"the sensitive column '{name}' has {len(groups):,} values. Band it into groups.")
@@ -56,6 +63,14 @@ class Design:
                 block -= block.any(axis=1, keepdims=True) * self.centres[positions]
             matrix[:, positions] = block
         return matrix
+
+    def effects(self, weights: Array) -> Array:
+        """A weight for each term, as the effect of one of the data's units, or of a group against the average."""
+        effects = weights / self.scales
+        for name, positions in self.positions.items():
+            if name not in self.numeric:
+                effects[positions] -= self.centres[positions] @ effects[positions]
+        return np.asarray(effects)
 
     def of(self, names: Iterable[str]) -> list[int]:
         """The positions of the constant and of these columns' terms."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fairaudit_plugins.counterfactual.fair_add import FairAdd
     from fairaudit_plugins.counterfactual.fair_k import FairK
 
-BINS = 16
+BINS = 12
 #: The distribution of fewer people would be noise, and close to a list of their records.
 LEAST_DRAWN = 30
 MOST_ROWS, MOST_RESIDUALS = 30, 2
@@ -35,9 +35,9 @@ def of_experiment(experiment: Experiment, evidence: Evidence) -> Iterator[Chart 
     if drawable:
         trial = max(drawable, key=lambda each: each.estimate("shift", None).value)
         reference = trial.reference.name
-        worlds = {"As they are": trial.factual, f"Had they been in the group {reference}": trial.counterfactual}
+        worlds = {"Factual": trial.factual, "Counterfactual": trial.counterfactual}
         yield _distributions(
-            f"Predictions for the people outside the group {reference}",
+            f"Predictions for the people outside the group {reference}, and had they been in it",
             "Prediction",
             {name: (answers.prediction, trial.weight) for name, answers in worlds.items()},
             trial.attribute.name,
@@ -85,7 +85,7 @@ def _results(trial: Trial) -> Table:
                 str(group.name) if group else "All of these",
                 shift.n,
                 shift.value,
-                f"{_figure(shift.low)} to {_figure(shift.high)}",
+                f"{_figure(shift.low)}–{_figure(shift.high)}",
                 *(trial.estimate(what, group).value for what in ("flip", "gain", "loss")),
                 *(trial.estimate(what, group, simple=True).value for what in ("shift", "flip")),
             ]
@@ -106,7 +106,7 @@ def _results(trial: Trial) -> Table:
             Column(title="Group"),
             Column(title="People", unit="people"),
             Column(title="Shift", unit="number"),
-            Column(title="95% interval"),
+            Column(title="95% interval", unit="number"),
             *(Column(title=title, unit="share") for title in ("Flip", "Gain", "Lose")),
             Column(title="Simple shift", unit="number"),
             Column(title="Simple flip", unit="share"),
@@ -116,7 +116,7 @@ def _results(trial: Trial) -> Table:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3f}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.2g}" if 0 < value < 0.001 else f"{value:.3f}"
 
 
 def _distributions(title: str, label: str, samples: Mapping[str, tuple[Array, Array]], attribute: str | None) -> Chart:

@@ -1,5 +1,6 @@
 """Asking a model about the same people in the reference group."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from fairaudit_plugins.counterfactual.options import CausalOptions, check_famili
 #: The people that the causal model is fitted to, and those that the model is asked about for each attribute.
 MOST_FITTED, MOST_ASKED = 60_000, 4_000
 #: The causal model is fitted again this often, on reweighted people, and tried on this many for each attribute.
-REFITS, MOST_REASKED = 16, 400
+REFITS, MOST_REASKED = 20, 400
 LEAST_PEOPLE = 10
 TOO_FEW = f"Under {LEAST_PEOPLE} people are too few to tell how the group affects the features."
 
@@ -69,22 +70,23 @@ class Trial:
             found = mean_size(Moments.of(change[chosen], weight, people, size), 0)
         else:
             found = Share(min(weight @ change[chosen], people), people, size).estimate()
-        doubt = 0.0 if simple else self._doubt(what, change, chosen)
-        low, high = (np.hypot(end - found.value, doubt) for end in (found.low, found.high))
+        doubts = (0.0, 0.0) if simple else self._doubts(what, change, chosen)
+        low, high = np.hypot([found.low - found.value, found.high - found.value], doubts)
         most = np.inf if what == "shift" else 1
         return Estimate(found.value, max(found.value - low, 0), min(found.value + high, most), people)
 
-    def _doubt(self, what: str, change: Array, chosen: Array) -> float:
-        """How far the error in the causal model may have moved a mean, at 95%.
+    def _doubts(self, what: str, change: Array, chosen: Array) -> tuple[float, float]:
+        """How far below and above a mean the truth may be, at 95%, through error in the causal model.
 
         Noise in that model makes people move even where the group has no effect, which biases a mean of sizes
-        upwards. So the bound is on the mean size of each person's error, which covers that bias too.
+        upwards. So the bound below is on the mean size of each person's error, which covers that bias too.
         """
         among = chosen[self.reasked]
         rows = self.reasked[among]
-        errors = abs(self.refitted.take(among).change(self.factual.take(rows[:, None]), what) - change[rows, None])
-        means = np.average(errors, axis=0, weights=_scaled(self.weight[rows], self.member[rows], self.groups))
-        return float(means.mean() + t_quantile(REFITS - 1) * means.std(ddof=1))
+        errors = self.refitted.take(among).change(self.factual.take(rows[:, None]), what) - change[rows, None]
+        weight, t = _scaled(self.weight[rows], self.member[rows], self.groups), t_quantile(REFITS - 1)
+        sizes, means = (np.average(each, axis=0, weights=weight) for each in (abs(errors), errors))
+        return sizes.mean() + t * sizes.std(ddof=1), t * np.sqrt(np.mean(means**2))
 
 
 class Experiment:
@@ -95,7 +97,8 @@ class Experiment:
         if (score := (evidence.original or evidence).roles.score) in self._model.features:
             raise NotApplicable(f"It adjusts the recorded '{score}', which cannot be worked out again.")
         self.sensitives = [each.column for each in evidence.roles.sensitive]
-        features = [name for name in evidence.features if name not in [*self.sensitives, evidence.config.id]]
+        others = [*self.sensitives, evidence.config.id, evidence.roles.count]
+        features = [name for name in evidence.features if name not in others]
         options = evidence.config.options_for(CausalOptions)
         check_families(options.families, features)
         parents = causal_parents(self.sensitives, features, *graph_of(evidence.config))
@@ -138,7 +141,7 @@ class Experiment:
         causal = self.causal_model
         factual, counterfactual = self._ask(causal.inputs.iloc[rows]), self._ask(causal.counterfactual(move, self._fit))
         relabelled = self._ask(causal.relabelled(move)) if attribute.name in self._model.features else None
-        again = self._ask(pd.concat([causal.counterfactual(move.take(reasked), fit) for fit in self._refits]))
+        again = self._ask(causal.counterfactual(move.take(reasked), *self._refits))
         refitted = again.take(np.arange(REFITS * len(reasked)).reshape(REFITS, -1).T)
         weight = _scaled(self._weight[rows], member, groups)
         return Trial(
@@ -148,7 +151,10 @@ class Experiment:
     def _ask(self, inputs: pd.DataFrame) -> Answers:
         inputs = inputs.reset_index(drop=True)
         try:
-            output = {"score": self._model.scores(inputs)} if self._cutoff else self._model.predict(inputs)
+            with warnings.catch_warnings():
+                # Whatever the model has to say of these people, it said when it was audited.
+                warnings.simplefilter("ignore", UserWarning)
+                output = {"score": self._model.scores(inputs)} if self._cutoff else self._model.predict(inputs)
         except InputError as error:
             raise NotApplicable(f"The model refused the counterfactual rows: {error}") from error
         if not all(values is not None and np.isfinite(values).all() for values in output.values()):

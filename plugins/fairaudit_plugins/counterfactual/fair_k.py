@@ -1,6 +1,7 @@
 """Level 2: one hidden quantity, K, behind the features and the outcome, and predictions from K alone."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from fairaudit import InputError, NotApplicable
 from fairaudit.preprocessing import aligned, group_codes, group_names
 from fairaudit.stats import Array
 from fairaudit_plugins.counterfactual import latent
-from fairaudit_plugins.counterfactual.design import Design
+from fairaudit_plugins.counterfactual.design import Design, levels
 from fairaudit_plugins.counterfactual.graph import non_descendants
-from fairaudit_plugins.counterfactual.predictors import DECIMALS, Classifies, GraphPredictor, Regresses
+from fairaudit_plugins.counterfactual.predictors import DECIMALS, Classifies, Columns, Edges, GraphPredictor, Regresses
 
 #: In brackets, so as not to be taken for a feature.
 OUTCOME, K = "(outcome)", "(K)"
@@ -23,12 +24,12 @@ class Equation:
 
     parameters: Array
 
-    def __init__(self, name: str, values: pd.Series, family: str, causes: list[int]) -> None:
-        self.name, self.family, self.causes = name, family, causes
+    def __init__(self, name: str, values: pd.Series, family: str, causes: list[int], sd: float | None = None) -> None:
+        self.name, self.family, self.causes, self.sd = name, family, causes, sd
         self.levels: list[str] = []
         self.centre, self.scale = 0.0, 1.0
         if family == "bernoulli":
-            self.levels = _levels(values)
+            self.levels = levels(values)
             if len(self.levels) != 2:
                 raise InputError(f"'{name}' has {len(self.levels)} values, so it is not bernoulli. Change its family.")
         elif family == "gaussian":
@@ -51,20 +52,20 @@ class Equation:
 
     def observe(self, values: pd.Series, matrix: Array) -> latent.Observed:
         numbers = (self._numbers(values) - self.centre) / self.scale
-        return latent.Observed(self.family, np.nan_to_num(numbers), 1.0 - np.isnan(numbers), matrix[:, self.causes])
-
-
-def _levels(values: pd.Series) -> list[str]:
-    return sorted(set(group_names(values.drop_duplicates())) - {""})
+        sd = self.sd and self.sd / self.scale
+        return latent.Observed(self.family, np.nan_to_num(numbers), 1.0 - np.isnan(numbers), matrix[:, self.causes], sd)
 
 
 def _family(values: pd.Series) -> str:
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
         return "gaussian"
-    return "bernoulli" if len(_levels(values)) == 2 else "categorical"
+    return "bernoulli" if len(levels(values)) == 2 else "categorical"
 
 
 class FairK(GraphPredictor):
+    def _outcome(self, y: pd.Series, causes: list[int]) -> Equation:
+        raise NotImplementedError
+
     def _learn(self, X: pd.DataFrame, y: Array) -> None:
         given = self._families
         parents = self.parents_ = self._parents()
@@ -82,8 +83,7 @@ class FairK(GraphPredictor):
         causes = [name for name in self.features_ if any(name in parents[child] for child in families)]
         design = self.design_ = Design(X, self.sensitives_, causes)
         self.equations_ = [Equation(name, X[name], each, design.of(parents[name])) for name, each in families.items()]
-        family = "bernoulli" if hasattr(self, "classes_") else "gaussian"
-        self.equations_.append(Equation(OUTCOME, pd.Series(y), family, design.of(self.sensitives_)))
+        self.equations_.append(self._outcome(pd.Series(y), design.of(self.sensitives_)))
         for equation, parameters in zip(self.equations_, latent.fit(self._observe(X, y)), strict=True):
             equation.parameters = parameters
 
@@ -117,11 +117,13 @@ class FairK(GraphPredictor):
         """
         rows = {}
         for each in self.equations_:
-            weights = each.parameters[:-2] * each.scale / self.design_.scales[each.causes]
+            weights = np.zeros(len(self.design_.terms))
+            weights[each.causes] = each.parameters[:-2] * each.scale
+            weights = self.design_.effects(weights)
             weights[0] += each.centre
             noise = np.exp(each.parameters[-1] / 2) * each.scale if each.family == "gaussian" else np.nan
             rows[each.name] = {"family": each.family, "K": each.parameters[-2] * each.scale, "sd": noise}
-            rows[each.name] |= {self.design_.terms[i]: weight for i, weight in zip(each.causes, weights, strict=True)}
+            rows[each.name] |= {self.design_.terms[term]: weights[term] for term in each.causes}
         return pd.DataFrame.from_dict(rows, orient="index")
 
 
@@ -130,9 +132,29 @@ class FairKRegressor(Regresses, FairK):
 
     `families` maps a feature to 'gaussian' (the default for a number), 'poisson' or 'bernoulli' (the default for
     two-valued text). Other text does not inform K. The graph's non-descendants also go to the final estimator.
-    A higher K goes with a higher outcome.
+    A higher K goes with a higher outcome. `outcome_sd` fixes the outcome's noise, which the paper sets to 1.
     """
+
+    def __init__(
+        self,
+        sensitives: Columns,
+        estimator: Any = None,
+        edges: Edges = (),
+        roots: Sequence[str] = (),
+        families: Mapping[str, str] | None = None,
+        outcome_sd: float | None = None,
+    ) -> None:
+        super().__init__(sensitives, estimator, edges, roots, families)
+        self.outcome_sd = outcome_sd
+
+    def _outcome(self, y: pd.Series, causes: list[int]) -> Equation:
+        if self.outcome_sd is not None and not 0 < self.outcome_sd < np.inf:
+            raise InputError(f"outcome_sd must be above 0, or None to fit it, not {self.outcome_sd}.")
+        return Equation(OUTCOME, y, "gaussian", causes, self.outcome_sd)
 
 
 class FairKClassifier(Classifies, FairK):
     """`FairKRegressor` for two classes. The outcome's family is Bernoulli."""
+
+    def _outcome(self, y: pd.Series, causes: list[int]) -> Equation:
+        return Equation(OUTCOME, y, "bernoulli", causes)

@@ -31,6 +31,8 @@ class Observed:
     seen: Array
     #: The first column is the constant.
     causes: Array
+    #: A Gaussian's standard deviation, if it is not to be fitted.
+    sd: float | None = None
 
     def mean(self, predictor: Array) -> Array:
         return np.asarray(np.exp(np.minimum(predictor, MAX_LOG_RATE)) if self.family == "poisson" else expit(predictor))
@@ -169,4 +171,7 @@ def _start(column: Observed, direction: float) -> tuple[Array, Array]:
         information = float(column.variance(mean))
     start[-2] = 0.7 * direction / max(information, 1) ** 0.5
     gram = block_diag(information * (column.causes.T * column.seen) @ column.causes, information * people, people / 2)
-    return start, np.linalg.inv(np.linalg.cholesky(gram + np.eye(len(start)))).T
+    scaling = np.linalg.inv(np.linalg.cholesky(gram + np.eye(len(start)))).T
+    if column.sd is not None:
+        start[-1], scaling[-1] = 2 * np.log(column.sd), 0
+    return start, scaling

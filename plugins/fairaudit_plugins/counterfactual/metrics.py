@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from fairaudit import Chart, Evidence, Measurement, Metric, NotApplicable, Table, hookimpl
+from fairaudit import Chart, Evidence, Measurement, Metric, Table, hookimpl
 from fairaudit_plugins.counterfactual.options import CausalOptions
 
 if TYPE_CHECKING:
