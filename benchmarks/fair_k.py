@@ -1,7 +1,7 @@
 """Fair K's fit to the law school data, against PyMC sampling the same model: the paper's.
 
-Install the peer with `pip install pymc`. PyMC gets one chain of 500 tuning steps and 500 draws, which is an
-eighth of the work of its usual four chains of 1,000 and 1,000, and its compilation is not counted. It runs
+Install the peer with `pip install pymc`. PyMC gets one chain of 200 tuning steps and 200 draws, which is a
+twentieth of the steps of its usual four chains of 1,000 and 1,000, and its compilation is not counted. It runs
 on its Numba backend, since its C backend finds no BLAS when it is installed with pip.
 """
 
@@ -35,8 +35,8 @@ def sample(people: pd.DataFrame) -> tuple[np.ndarray, float]:
         rate = pm.math.exp(predictor("LSAT", np.log(people["LSAT"].mean()), 0.05))
         pm.Poisson("LSAT", rate, observed=people["LSAT"].to_numpy())
         trace = pm.sample(
-            500,
-            tune=500,
+            200,
+            tune=200,
             chains=1,
             init="adapt_diag",
             random_seed=0,

@@ -21,7 +21,7 @@ from fairaudit_plugins.counterfactual import (
     NonDescendantsClassifier,
     NonDescendantsRegressor,
 )
-from support import public_file
+from support import adult, public_file
 
 FAMILIES = {"visits": "poisson", "passed": "bernoulli"}
 
@@ -90,7 +90,7 @@ def test_k_rises_with_the_outcome_whichever_way_that_points():
 @pytest.mark.parametrize("with_outcome", [False, True])
 def test_the_posterior_is_that_of_direct_integration(with_outcome):
     model = FairKRegressor("group", families=FAMILIES).fit(X, Y)
-    found, k = model.coefficients(), np.linspace(-8, 8, 4001)
+    found, k = model.coefficients(), np.linspace(-12, 12, 6001)
     people = pd.concat([X[:5], X[:1].assign(visits=90), X[:1].assign(grade=np.nan, visits=0)], ignore_index=True)
     posterior = model.posterior(people, Y[:7] if with_outcome else None)
     for row, person in people.iterrows():
@@ -187,3 +187,10 @@ def test_the_final_estimator_can_be_searched_over():
 def test_a_mistaken_model_is_named(settings, message):
     with pytest.raises(InputError, match=message):
         FairKRegressor("group", **settings).fit(X.assign(grade=X.grade - 50), Y)
+
+
+@pytest.mark.filterwarnings("error")
+def test_fair_k_converges_where_the_outcome_is_nearly_a_step_in_k():
+    people = adult()[:4000]
+    columns = ["sex", "age", "education-num", "capital-gain", "hours-per-week"]
+    assert FairKClassifier("sex").fit(people[columns], people.income).coefficients().loc["(outcome)", "K"] > 4

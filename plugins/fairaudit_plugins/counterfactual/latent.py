@@ -6,6 +6,7 @@ are their posterior mode under N(0, 1) on each weight and loading, and InverseGa
 
 import warnings
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -15,8 +16,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fairaudit.stats import Array
 
-_POINTS, _MASSES = roots_hermitenorm(15)
-_LOG_MASSES = np.log(_MASSES / _MASSES.sum()) + _POINTS**2 / 2
+#: The nodes of the quadrature. A loading above STEEP makes a Bernoulli nearly a step in K, which takes the finer rule.
+COARSE, FINE, STEEP = 15, 45, 2.5
 MAX_STEPS = 2000
 #: Keeps a Poisson rate finite where a line search overshoots.
 MAX_LOG_RATE = 100.0
@@ -51,7 +52,20 @@ class Posterior:
     gradients: list[Array]
 
 
-def infer(columns: list[Observed], parameters: list[Array]) -> Posterior:
+@cache
+def _rule(size: int) -> tuple[Array, Array]:
+    """Points, and log weights for an integrand that has its own Gaussian factor."""
+    points, masses = roots_hermitenorm(size)
+    return points, np.log(masses / masses.sum()) + points**2 / 2
+
+
+def _is_steep(columns: list[Observed], parameters: list[Array]) -> bool:
+    return any(
+        each.family != "gaussian" and abs(own[-2]) > STEEP for each, own in zip(columns, parameters, strict=True)
+    )
+
+
+def infer(columns: list[Observed], parameters: list[Array], size: int | None = None) -> Posterior:
     """K given the columns. Each column's parameters are its weights, its loading and its log variance."""
     offsets = [column.causes @ own[:-2] for column, own in zip(columns, parameters, strict=True)]
     loadings = [own[-2] for own in parameters]
@@ -71,12 +85,17 @@ def infer(columns: list[Observed], parameters: list[Array]) -> Posterior:
     slopes = {}
     if others:
         mode, spread = _mode([(columns[i], offsets[i], loadings[i]) for i in others], mean, precision)
-        nodes = mode + _POINTS[:, None] * spread
-        log_mass = _LOG_MASSES[:, None] + nodes * (pull - precision / 2 * nodes)
+        points, log_masses = _rule(size or (FINE if _is_steep(columns, parameters) else COARSE))
+        nodes = mode + points[:, None] * spread
+        log_mass = log_masses[:, None] + nodes * (pull - precision / 2 * nodes)
         for index in others:
             column, predictor = columns[index], offsets[index] + loadings[index] * nodes
             expected = column.mean(predictor)
-            cumulant = expected if column.family == "poisson" else np.logaddexp(0, predictor)
+            cumulant = (
+                expected
+                if column.family == "poisson"
+                else np.maximum(predictor, 0) - np.log(np.maximum(expected, 1 - expected))
+            )
             log_mass += column.values * predictor - column.seen * cumulant
             slopes[index] = column.values - column.seen * expected
         peak = log_mass.max(axis=0)
@@ -84,8 +103,8 @@ def infer(columns: list[Observed], parameters: list[Array]) -> Posterior:
         area = mass.sum(axis=0)
         mass /= area
         total += np.sum(peak + np.log(area * spread))
-        centre = _POINTS @ mass
-        mean, variance = mode + spread * centre, spread**2 * (_POINTS**2 @ mass - centre**2)
+        centre = points @ mass
+        mean, variance = mode + spread * centre, spread**2 * (points**2 @ mass - centre**2)
     else:
         total += np.sum(pull * mean - np.log(precision)) / 2
 
@@ -130,21 +149,32 @@ def fit(columns: list[Observed]) -> list[Array]:
     ends = np.cumsum([len(each) for each in starts])
     log_variances, people = ends - 1, len(columns[0].values)
 
-    def cost(point: Array) -> tuple[float, Array]:
+    def cost(point: Array, size: int) -> tuple[float, Array]:
         flat = start + scaling @ point
         flat[log_variances] = np.clip(flat[log_variances], -50, 50)
-        posterior = infer(columns, np.split(flat, ends[:-1]))
+        posterior = infer(columns, np.split(flat, ends[:-1]), size)
         penalty, slope = flat**2 / 2, flat.copy()
         inverse = np.exp(-flat[log_variances])
         penalty[log_variances], slope[log_variances] = flat[log_variances] + inverse, 1 - inverse
         return penalty.sum() - posterior.log_likelihood, (slope - np.concatenate(posterior.gradients)) @ scaling
 
+    def unpack(point: Array) -> list[Array]:
+        return np.split(start + scaling @ point, ends[:-1])
+
+    def stop_if_steep(point: Array) -> None:
+        if _is_steep(columns, unpack(point)):
+            raise StopIteration
+
     # The scaling makes a unit about one standard error, which gives the tolerance its meaning.
-    options = {"maxiter": MAX_STEPS, "maxcor": 30, "gtol": 1e-4, "ftol": 1e-15}
-    found = minimize(cost, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
+    options = {"maxiter": MAX_STEPS, "maxcor": 30, "maxls": 10, "gtol": 1e-3, "ftol": 1e-15}
+    search = partial(minimize, cost, jac=True, method="L-BFGS-B", options=options)
+    # The rule stays the same within a search, which a jump in the cost would mislead.
+    found = search(np.zeros(len(start)), args=COARSE, callback=stop_if_steep)
+    if _is_steep(columns, unpack(found.x)):
+        found = search(found.x, args=FINE)
     if not abs(found.jac).max() < 0.1 + 1e-3 * people**0.5:
         warnings.warn("The model of K did not converge. Check the features' families.", ConvergenceWarning, 2)
-    parameters = np.split(start + scaling @ found.x, ends[:-1])
+    parameters = unpack(found.x)
     sign = -1 if parameters[-1][-2] < 0 else 1
     for own in parameters:
         own[-2] *= sign
