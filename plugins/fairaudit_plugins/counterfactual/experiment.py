@@ -97,7 +97,10 @@ class Experiment:
         if (score := (evidence.original or evidence).roles.score) in self._model.features:
             raise NotApplicable(f"It adjusts the recorded '{score}', which cannot be worked out again.")
         self.sensitives = [each.column for each in evidence.roles.sensitive]
-        others = [*self.sensitives, evidence.config.id, evidence.roles.count]
+        for name in evidence.protected:
+            if name in self._model.features and name not in self.sensitives:
+                raise NotApplicable(f"The model takes '{name}', from which the groups were made, so it cannot be set.")
+        others = [*evidence.protected, evidence.config.id, evidence.roles.count]
         features = [name for name in evidence.features if name not in others]
         options = evidence.config.options_for(CausalOptions)
         check_families(options.families, features)
@@ -116,8 +119,7 @@ class Experiment:
             self.causal_model.fit(self._weight * self._random.exponential(size=len(drawn))) for _ in range(REFITS)
         ]
         self.has_scores = bool(evidence.everyone.counts.scored)
-        singles = [each for each in evidence.attributes if not each.is_intersection]
-        self.trials = [trial for each in singles if (trial := self._trial(each, _reference(each, evidence)))]
+        self.trials = [trial for each in evidence.singles if (trial := self._trial(each, _reference(each, evidence)))]
         if not self.trials:
             raise NotApplicable(f"It needs a reference group and another, each of at least {LEAST_PEOPLE} people.")
 

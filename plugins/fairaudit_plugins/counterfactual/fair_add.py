@@ -31,7 +31,7 @@ class FairAdd(GraphPredictor):
         matrix, own = design.matrix(X), design.of(self.features_)[1:]
         errors = np.round(matrix - matrix @ self.weights_, DECIMALS) * design.scales
         for name in self.features_:
-            errors[np.ix_(~self._seen(X, matrix, name), design.positions[name])] = 0
+            errors[np.ix_(~self._seen(X, matrix, name), np.array(design.positions[name], dtype=int))] = 0
         return pd.DataFrame(errors[:, own], X.index, [design.terms[each] for each in own])
 
     def coefficients(self) -> pd.DataFrame:
@@ -46,7 +46,8 @@ class FairAddRegressor(Regresses, FairAdd):
     """Level 3: predict from each feature's residual after a linear regression on its causes.
 
     By default the causes are the sensitive columns; `edges` and `roots` give others. A text feature has a residual
-    for each category's indicator, and that of a missing number or an unseen category is 0. `inputs` returns the residuals.
+    for each category's indicator, and that of a missing number or an unseen category is 0.
+    `inputs` returns the residuals.
     """
 
 
