@@ -151,6 +151,10 @@ class Experiment:
         )
 
     def _ask(self, inputs: pd.DataFrame) -> Answers:
+        parts = [self._ask_once(inputs.iloc[start : start + MOST_ASKED]) for start in range(0, len(inputs), MOST_ASKED)]
+        return Answers(np.hstack([each.prediction for each in parts]), np.hstack([each.favorable for each in parts]))
+
+    def _ask_once(self, inputs: pd.DataFrame) -> Answers:
         inputs = inputs.reset_index(drop=True)
         try:
             with warnings.catch_warnings():
