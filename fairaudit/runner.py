@@ -67,8 +67,10 @@ def run(
         result.report.baseline = since(earlier, result.report, found.limits)
     if mitigators:
         from fairaudit.mitigation.study import compare
+        from fairaudit.models.threads import threads_for
 
-        compare(mitigators, system, evidence, found, registry, progress).add_to(result)
+        with threads_for(result.report.people.read):
+            compare(mitigators, system, evidence, found, registry, progress).add_to(result)
     return result
 
 

@@ -4,13 +4,24 @@ from fairaudit.formats import number, series
 from fairaudit.mitigation.search import Fitted, Search
 from fairaudit.profiles import Profile
 from fairaudit.schema import Alternative, Mitigation, Unit
+from fairaudit.stats import ALPHA
 
 
 def recommend(mitigation: Mitigation, ranked: list[Fitted], search: Search, profile: Profile) -> None:
     """`ranked` is in order of merit on the validation people. The held-out ones can only veto."""
     by_name = {each.name: each for each in mitigation.alternatives}
+    is_first_choice = True
     for result in ranked:
-        by_name[result.mitigator.name].ruled_out = _objection(by_name[result.mitigator.name], result, search, profile)
+        alternative = by_name[result.mitigator.name]
+        alternative.ruled_out = _objection(alternative, result, search, profile)
+        if alternative.ruled_out:
+            continue
+        # The first choice was made without the held-out people, so only those after it pay for being one of many.
+        if not alternative.confirmed:
+            alternative.ruled_out = "does not clearly narrow the gap on the held-out people"
+        elif not is_first_choice and not (alternative.p_holm or 1) < ALPHA:
+            alternative.ruled_out = "does not narrow the gap clearly enough, given how many were tried"
+        is_first_choice = False
     eligible = [by_name[each.mitigator.name] for each in ranked if not by_name[each.mitigator.name].ruled_out]
     before = search.held_out.gap
     if not ranked:
@@ -45,8 +56,6 @@ def _objection(alternative: Alternative, result: Fitted, search: Search, profile
         and max(chosen.validation.loss(search.validation), chosen.held_out.loss(search.held_out)) > max_loss
     ):
         return "loses more than the most that was allowed"
-    if not alternative.confirmed:
-        return "does not clearly narrow the gap on the held-out people"
     return None
 
 

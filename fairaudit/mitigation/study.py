@@ -126,7 +126,7 @@ def compare(
             mitigation.alternatives.append(alternative)
     corrected = stats.holm([each.p_value or 1.0 for each in mitigation.alternatives])
     for alternative, p_holm in zip(mitigation.alternatives, corrected, strict=True):
-        alternative.p_holm, alternative.confirmed = p_holm, p_holm < stats.ALPHA
+        alternative.p_holm, alternative.confirmed = p_holm, (alternative.p_value or 1.0) < stats.ALPHA
     recommend(mitigation, search.rank(fitted, lambda each: each.chosen.validation), search, profile)
     return study
 

@@ -12,6 +12,7 @@ from fairaudit import spelling
 from fairaudit.errors import InputError
 from fairaudit.models.model import Model, looks_like_scores
 from fairaudit.models.reference import reference_model
+from fairaudit.models.threads import threads_for
 from fairaudit.positives import MODEL, Classes
 from fairaudit.rows import inputs_of
 from fairaudit.split import split
@@ -70,7 +71,8 @@ def train_reference(system: System, name: str) -> None:
     parts = split(system, whole, whole.counted)
     if np.ptp(parts.training.y) == 0:
         raise InputError(f"every training row has the same '{roles.label}', so there is nothing to learn.")
-    estimator.fit(parts.training.inputs[system.features], parts.training.y)
+    with threads_for(len(parts.training)):
+        estimator.fit(parts.training.inputs[system.features], parts.training.y)
     model = Model(
         estimator,
         name,

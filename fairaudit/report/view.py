@@ -1,7 +1,7 @@
 """The report's contents, looked up and arranged for the templates."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fairaudit.formats import number, series
@@ -317,6 +317,12 @@ class View:
             )
         return lines + ([f"Too small to judge: {'; '.join(small)}."] if small else [])
 
+    def _across_attributes(self, block: Block) -> Block:
+        """The same check for every single attribute, on one axis."""
+        rows = [row for each in self.singles if (other := self.block(block.metric.name, each)) for row in other.rows]
+        marks = [block.metric.parity, *([block.check.at_least, block.check.at_most] if block.check else [])]
+        return replace(block, rows=rows, axis=self.axis([row.value for row in rows], block.metric, marks))
+
     @cached_property
     def page_one(self) -> tuple[list[Finding], Block | None]:
         """As many findings as fit on the page beside the chart of the first."""
@@ -331,10 +337,12 @@ class View:
         notes += [text for part in (report.mitigation, report.baseline) if part for text in ("", part.conclusion)]
         notes += filter(None, [report.profile.notice, report.engagement.get("logo") and "logo"])
         room = PAGE_ONE_LINES + 5 - sum(len(note) // LINE + 1.2 for note in notes)
-        for most in range(7, 1, -1):
+        for most in range(9, 1, -1):
             block = (
                 self.block(metric, attribute, most, (first.group, first.against) if first else ()) if metric else None
             )
+            if block and sum(len(each.groups) for each in self.singles) <= most and attribute in self.singles:
+                block = self._across_attributes(block)
             chart = 5 + sum(1.2 + len(row.group.name) // 24 for row in block.rows) if block else 0
             costs = [
                 len(each.sentence) // (LINE - 10)

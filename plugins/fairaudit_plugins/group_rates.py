@@ -60,6 +60,7 @@ adverse_rate = Rate(
     higher_is="adverse",
     event="{unfavorable}",
     opposite_of=selection_rate,
+    drawn=False,
 )
 true_positive_rate = Rate(
     name="true_positive_rate",

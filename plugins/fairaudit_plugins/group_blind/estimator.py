@@ -121,7 +121,8 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
             else 0
         )
         noise = duals.WIDTHS[-1] * logit(row_draws(frame, self.random_state))
-        return np.asarray(2 * chance - 1 - shift + noise)
+        # Halved, it is the adjusted probability's distance from one half.
+        return np.asarray((2 * chance - 1 - shift + noise) / 2)
 
     def predict(self, X: Any) -> Array:
         positive = self.decision_function(X) > 0
