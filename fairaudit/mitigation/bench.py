@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from fairaudit import spelling
+from fairaudit.categories import Categories
 from fairaudit.config import Constraint
 from fairaudit.evidence import Evidence
 from fairaudit.grouping import LARGE_PEOPLE
@@ -68,8 +69,13 @@ class Bench:
         inherited = "score" in mitigator.needs and set(self._system_columns) & set(self.system.protected)
         return "decision" if inherited else mitigator.uses_group
 
+    @property
+    def _categories(self) -> list[Categories]:
+        """Those that the split was coded with. A reference model's evidence lacks any group with nobody held out."""
+        return (self.system.whole or self.evidence.tally).categories
+
     def sensitive_features(self, people: People) -> pd.DataFrame:
-        names = [np.array([*each.names, None], dtype=object) for each in self.evidence.tally.categories]
+        names = [np.array([*each.names, None], dtype=object) for each in self._categories]
         columns = {column: names[index][people.groups[:, index]] for index, column in enumerate(self.sensitive)}
         return pd.DataFrame(columns, dtype=object)
 
@@ -94,7 +100,7 @@ class Bench:
             columns += [name for name in self.system.identity if name not in self.sensitive]
         groups = {}
         if mitigator.uses_group == "decision":
-            for each, found in zip(self.system.roles.sensitive, self.evidence.tally.categories, strict=True):
+            for each, found in zip(self.system.roles.sensitive, self._categories, strict=True):
                 groups[f"{each.column} (group)" if each.column in columns else each.column] = {
                     "column": each.column,
                     "cuts": list(each.cuts),

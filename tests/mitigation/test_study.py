@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
@@ -271,3 +272,21 @@ def test_every_mitigator_on_a_small_dataset_through_the_command_line():
     outcome = run("run", "--data", "german", "--model", "logistic", "--mitigate", "all", "--format", "html")
     assert outcome.exit_code == 0, outcome.output
     assert "Less discriminatory alternatives" in Path("fairaudit-report/report.html").read_text(encoding="utf-8")
+
+
+def test_a_group_with_nobody_held_out_does_not_shift_the_other_groups_names():
+    people = applicants(1200).replace({"group": {"a": "b", "b": "c"}})
+    people.loc[0, "group"] = "a"
+    seen = []
+
+    def fit(training, strength):
+        seen.append(pd.Series(training.groups).value_counts())
+        return clone(training.estimator).fit(training.X, training.y)
+
+    spy = fairaudit.Mitigator(name="spy", title="Spy", meaning="Looks.", fit=fit, uses_group="training")
+    plugin = SimpleNamespace(fairaudit_mitigators=fairaudit.hookimpl(lambda: [spy]))
+    roles = {"sensitive": "group", "label": "label", "features": "skill", "positive_is": "favorable"}
+    report = fairaudit.audit(people, **roles, model="logistic", mitigate="spy", plugins=[plugin]).report
+    assert [group.name for group in report.attributes[0].groups] == ["b", "c"]
+    assert (report.complete, seen[-1]["a"]) == (True, 1)
+    assert [each.group for each in report.mitigation.alternatives[0].changes] == ["b", "c"]
