@@ -8,7 +8,7 @@ from typing import Any
 import pluggy
 
 from fairaudit import hookspecs, spelling
-from fairaudit.config import Config
+from fairaudit.config import Config, Options
 from fairaudit.datasets import Dataset
 from fairaudit.errors import InputError, did_you_mean, one_line
 from fairaudit.metrics.base import Metric
@@ -31,6 +31,7 @@ class Registry:
         self.failures: list[Failure] = []
         #: The names of the metrics and mitigators that were switched off.
         self.disabled: set[str] = set()
+        self._sections: dict[str, type[Options]] = {}
         sources = [*_entry_points(), *extra]
         for source in sources:
             self._add(source, disable)
@@ -54,12 +55,12 @@ class Registry:
         return [each for each in self.mitigators.values() if chosen & {each.name, "all"}]
 
     def validate_options(self, config: Config) -> None:
-        plugins: list[Metric | Mitigator] = [*self.metrics.values(), *self.mitigators.values()]
-        sections = {each.options.section: each.options for each in plugins if each.options}
         for section in config.options:
-            if section not in sections:
-                raise InputError(f"no plugin takes [options.{section}]. {did_you_mean(section, sections)}{self.excuse}")
-            config.options_for(sections[section])
+            if section in self._sections:
+                config.options_for(self._sections[section])
+            # A section may be that of a plugin that is switched off, or of one whose failure is reported instead.
+            elif section not in config.disable and not self.failures:
+                raise InputError(f"no plugin takes [options.{section}]. {did_you_mean(section, self._sections)}")
 
     @property
     def excuse(self) -> str:
@@ -79,6 +80,8 @@ class Registry:
         self.plugins.append(info)
         for kind, objects in offers.items():
             for offer in objects:
+                if kind != "datasets" and offer.options:
+                    self._sections[offer.options.section] = offer.options
                 if offer.name in disable and kind != "datasets":
                     self.disabled.add(offer.name)
                     continue
@@ -128,6 +131,8 @@ def _offers(plugin: object) -> dict[str, list[Any]]:
         for offer in offers[kind]:
             if not isinstance(offer, base):
                 raise TypeError(f"fairaudit_{kind}() returned {offer!r}, which is not a {base.__name__}")
+            if (options := getattr(offer, "options", None)) and not hasattr(options, "section"):
+                raise TypeError(f"its options, {options.__name__}, have no section. Add: section = 'NAME'")
     if not manager.get_hookcallers(plugin):
         raise TypeError("it implements no hook. Mark each hook with @fairaudit.hookimpl")
     return offers
