@@ -58,7 +58,12 @@ def validate_checks(profile: Profile, registry: Registry) -> None:
             raise InputError(f"the profile '{profile.name}' shows '{name}', which is no metric. {hint}")
     for check in profile.checks:
         # A metric may be missing because its plugin is broken. That makes the audit incomplete instead.
-        if check.metric not in comparisons and (check.metric in registry.metrics or not registry.failures):
+        if check.metric not in registry.metrics and not registry.failures:
+            raise InputError(
+                f"the profile '{profile.name}' checks '{check.metric}', which no loaded plugin offers. Install its "
+                f"plugin, or take it out of --disable. {did_you_mean(check.metric, comparisons)}"
+            )
+        if check.metric in registry.metrics and check.metric not in comparisons:
             raise InputError(
                 f"the profile '{profile.name}' checks '{check.metric}', which is not a metric that compares two "
                 f"groups. {did_you_mean(check.metric, comparisons)}"

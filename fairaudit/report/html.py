@@ -12,7 +12,6 @@ from jinja2 import (
     PackageLoader,
     PrefixLoader,
     StrictUndefined,
-    TemplateError,
     TemplateSyntaxError,
 )
 
@@ -30,7 +29,7 @@ def render_html(report: Report, page: str = "report.html", templates: Path | Non
     try:
         environment = _environment(templates and templates.resolve())
         return environment.get_template(page).render(report=report, view=View(report))
-    except (TemplateError, RecursionError) as error:
+    except Exception as error:
         if templates is None:
             raise
         place = f" ({error.name}, line {error.lineno})" if isinstance(error, TemplateSyntaxError) else ""
