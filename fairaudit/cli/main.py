@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fairaudit.cli.new_plugin import new_plugin
 from fairaudit.cli.options import config_options, given
 from fairaudit.config import load_config, validate
 from fairaudit.errors import InputError, PdfUnavailable, one_line
@@ -126,6 +127,9 @@ def init(file: Path, sheet: str | None, out: Path) -> None:
         raise InputError(f"{out} already exists. Remove it, or choose another name with --out.")
     write_files(out.parent, {out.name: starter(file, sheet, out.parent).encode()})
     click.echo(f"Wrote {out}. Check its guesses and fill in the rest, then run: fairaudit run {out}")
+
+
+main.add_command(new_plugin)
 
 
 def _save(result: AuditResult) -> int:
