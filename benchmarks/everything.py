@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import fairaudit
-from fairaudit import assessment
+from fairaudit.checks import assessment
 from fairaudit.mitigation.search import Search
 from fairaudit.registry import Registry
 

@@ -5,21 +5,22 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from fairaudit import guards, spelling
-from fairaudit.assessment import assess
-from fairaudit.baseline import since
+from fairaudit import spelling
+from fairaudit.checks import guards
+from fairaudit.checks.assessment import assess
+from fairaudit.checks.baseline import since
 from fairaudit.checks.limits import validate_checks
-from fairaudit.compose import compose
 from fairaudit.config import Config, load_config
 from fairaudit.datasets import Dataset
-from fairaudit.engagement import read_engagement
 from fairaudit.errors import InputError, did_you_mean, one_line
-from fairaudit.evidence import gather
-from fairaudit.preparation import prepare
+from fairaudit.evidence.gathering import gather
 from fairaudit.profiles import load_profile
+from fairaudit.records.preparation import prepare
+from fairaudit.records.roles import wanted_columns
 from fairaudit.registry import Registry
-from fairaudit.result import AuditResult
-from fairaudit.roles import wanted_columns
+from fairaudit.results.compose import compose
+from fairaudit.results.engagement import read_engagement
+from fairaudit.results.result import AuditResult
 from fairaudit.tables.opening import files_at, open_table
 
 Progress = Callable[[str], None]

@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -41,6 +43,8 @@ def test_the_examples_run(page, monkeypatch):
             exec(compile(code, str(page), "exec"), namespace)
         elif kind == "toml":
             assert tomllib.loads(code)
+        for script in re.findall(r"^\$ python (\S+)$", code, re.MULTILINE):
+            subprocess.run([sys.executable, script], check=True)
         for line in (
             re.findall(r"^\$ fairaudit (.*)", code.replace("\\\n", " "), re.MULTILINE) if kind == "console" else ()
         ):

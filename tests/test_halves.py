@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import fairaudit
-from fairaudit import halves as halving
+from fairaudit.evidence import halves as halving
 from support import applicants
 
 

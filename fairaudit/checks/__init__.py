@@ -1,1 +1,1 @@
-"""From measurements to verdicts and findings. docs/method.md gives the rules."""
+"""From evidence to measurements, verdicts, findings and cautions. docs/method.md gives the rules."""

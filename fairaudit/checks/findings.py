@@ -5,8 +5,8 @@ from collections import defaultdict
 from fairaudit import spelling
 from fairaudit.checks.trials import Trial
 from fairaudit.checks.verdicts import Ruling
+from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.formats import distinct, number
-from fairaudit.groups import Attribute, Group
 from fairaudit.metrics.rates import Rate
 from fairaudit.metrics.stratified import Stratified
 from fairaudit.schema import Finding

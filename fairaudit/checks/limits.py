@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import TypeVar
 
 from fairaudit.errors import InputError, did_you_mean
-from fairaudit.evidence import Evidence
+from fairaudit.evidence.gathering import Evidence
 from fairaudit.metrics.comparison import Comparison, Contrast
 from fairaudit.metrics.stratified import Stratified
 from fairaudit.profiles import Check, Condition, Profile, Section

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from fairaudit import stats
 from fairaudit.checks.limits import Limit
-from fairaudit.groups import Attribute, Group
+from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.metrics.comparison import Contrast
 from fairaudit.metrics.stratified import Stratified
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from fairaudit.checks.limits import Limit
 from fairaudit.checks.trials import Trial
-from fairaudit.evidence import Evidence
+from fairaudit.evidence.gathering import Evidence
+from fairaudit.evidence.grouping import LARGE_PEOPLE
+from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.formats import number
-from fairaudit.grouping import LARGE_PEOPLE
-from fairaudit.groups import Attribute, Group
 from fairaudit.schema import AuditVerdict, Measurement, Verdict
 
 

@@ -14,7 +14,7 @@ from fairaudit.config import load_config, validate
 from fairaudit.errors import InputError, PdfUnavailable, one_line
 
 if TYPE_CHECKING:
-    from fairaudit.result import AuditResult
+    from fairaudit.results.result import AuditResult
 
 
 class Commands(click.Group):
@@ -79,7 +79,7 @@ def run(file: Path | None, **flags: Any) -> None:
 def report(file: Path, out: str | None, formats: str, templates: str | None) -> None:
     """Draw a report again from its report.json."""
     from fairaudit.config import Config
-    from fairaudit.result import AuditResult
+    from fairaudit.results.result import AuditResult
 
     result = AuditResult.load(file / "report.json" if file.is_dir() else file)
     result.config = validate(
@@ -134,7 +134,7 @@ main.add_command(new_plugin)
 
 def _save(result: AuditResult) -> int:
     from fairaudit.cli import terminal
-    from fairaudit.result import ExitCode
+    from fairaudit.results.result import ExitCode
 
     try:
         with terminal.progress() as progress:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairaudit import spelling
 from fairaudit.errors import listing
-from fairaudit.roles import MAX_CLASSES
+from fairaudit.records.roles import MAX_CLASSES
 from fairaudit.tables.opening import open_table
 
 _WORDS = {

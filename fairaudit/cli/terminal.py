@@ -50,6 +50,7 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def summarise(report: Report) -> None:
+    from fairaudit.report.page_one import unassessed
     from fairaudit.report.view import View
 
     subject, left_out = report.subject, report.rows.read - report.rows.audited
@@ -77,7 +78,7 @@ def summarise(report: Report) -> None:
         say()
         name = report.mitigation.recommended
         say(f"{f'Recommended alternative ({name})' if name else 'Alternative'}: {report.mitigation.conclusion}")
-    if notes := [*report.cautions, *View(report).unassessed]:
+    if notes := [*report.cautions, *unassessed(View(report))]:
         say()
     for note in notes:
         say(note, "  - ")

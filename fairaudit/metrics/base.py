@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 
 from fairaudit.config import Options
-from fairaudit.evidence import Evidence, Need
-from fairaudit.groups import Attribute, Group
+from fairaudit.evidence.gathering import Evidence, Need
+from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.schema import Caution, Chart, Measurement, MetricInfo, Table, Unit
 from fairaudit.stats import Estimate
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from fairaudit.evidence import Direction, Evidence
-from fairaudit.groups import Group
+from fairaudit.evidence.gathering import Direction, Evidence
+from fairaudit.evidence.groups import Group
 from fairaudit.metrics.base import Metric
 from fairaudit.schema import Measurement, MetricInfo
 from fairaudit.stats import Estimate

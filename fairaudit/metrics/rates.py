@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from fairaudit import stats
-from fairaudit.evidence import Direction, Evidence
+from fairaudit.evidence.gathering import Direction, Evidence
+from fairaudit.evidence.groups import Group, Selector
 from fairaudit.formats import number
-from fairaudit.groups import Group, Selector
 from fairaudit.metrics.base import Metric
 from fairaudit.metrics.comparison import Comparison, Contrast
 from fairaudit.schema import Measurement, MetricInfo, Unit

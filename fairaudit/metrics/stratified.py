@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairaudit.groups import Group
+from fairaudit.evidence.groups import Group
 from fairaudit.metrics.comparison import Comparison, Contrast
 from fairaudit.metrics.rates import RateComparison
 from fairaudit.schema import MetricInfo

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fairaudit.config import Config, Constraint, Options, Task
-from fairaudit.evidence import Need
+from fairaudit.evidence.gathering import Need
 from fairaudit.schema import Chart, GroupUse, Table
 from fairaudit.stats import Array
 

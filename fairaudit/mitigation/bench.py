@@ -11,20 +11,20 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from fairaudit import spelling
-from fairaudit.categories import Categories
 from fairaudit.config import Constraint
-from fairaudit.evidence import Evidence
-from fairaudit.grouping import LARGE_PEOPLE
+from fairaudit.evidence.categories import Categories
+from fairaudit.evidence.gathering import Evidence
+from fairaudit.evidence.grouping import LARGE_PEOPLE
 from fairaudit.mitigation.base import Mitigator, Training
 from fairaudit.mitigation.estimators import Audited, Blinded
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.models.reference import reference_model
 from fairaudit.models.scoring import decide
 from fairaudit.preprocessing import group_names
+from fairaudit.records.split import FOLDS, People, Split
+from fairaudit.records.system import System
 from fairaudit.schema import GroupUse
-from fairaudit.split import FOLDS, People, Split
 from fairaudit.stats import Array
-from fairaudit.system import System
 
 
 @dataclass(eq=False)

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.metaestimators import available_if
 
 from fairaudit.models.model import Model
-from fairaudit.positives import MODEL, Classes
 from fairaudit.preprocessing import fit_weighted
+from fairaudit.records.positives import MODEL, Classes
 from fairaudit.stats import Array
 
 

@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from fairaudit import spelling
-from fairaudit.cutoff import within_budget
 from fairaudit.errors import InputError, did_you_mean
+from fairaudit.evidence.cutoff import within_budget
 from fairaudit.preprocessing import is_numeric, positive_scores
 from fairaudit.preprocessing.inputs import each_distinct
-from fairaudit.roles import Sensitive
+from fairaudit.records.roles import Sensitive
 from fairaudit.stats import Array
 
 

@@ -8,15 +8,15 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from fairaudit.categories import encode
-from fairaudit.cutoff import Cutoff, within_budget
 from fairaudit.errors import NotApplicable
+from fairaudit.evidence.categories import encode
+from fairaudit.evidence.cutoff import Cutoff, within_budget
 from fairaudit.mitigation.base import Mitigator, Training
 from fairaudit.mitigation.bench import Bench
 from fairaudit.mitigation.outcomes import Outcomes
 from fairaudit.mitigation.saved import SavedModel
+from fairaudit.records.split import FOLDS, People
 from fairaudit.schema import Chart, Table
-from fairaudit.split import FOLDS, People
 from fairaudit.stats import Array
 
 #: Folds are validated in turn until this many people have been. Small data is thus cross-fitted in full.

@@ -5,21 +5,22 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fairaudit import spelling, stats
-from fairaudit.assessment import Assessment, assess
+from fairaudit.checks.assessment import Assessment, assess
 from fairaudit.config import Constraint
 from fairaudit.errors import InputError, NotApplicable, did_you_mean, one_line
-from fairaudit.evidence import Evidence, gather
+from fairaudit.evidence.gathering import Evidence, gather
 from fairaudit.mitigation.base import Mitigator
 from fairaudit.mitigation.bench import Bench
+from fairaudit.mitigation.held_out import held_out_system
 from fairaudit.mitigation.outcomes import Outcomes, changes, levels_down, narrowing
 from fairaudit.mitigation.recommendation import recommend
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.mitigation.search import Fitted, Search, refuse_unsuited, serialise
-from fairaudit.models.model import Model
-from fairaudit.positives import MODEL, Classes
 from fairaudit.profiles import Profile
+from fairaudit.records.split import split
+from fairaudit.records.system import System
 from fairaudit.registry import Registry
-from fairaudit.result import AuditResult
+from fairaudit.results.result import AuditResult
 from fairaudit.schema import (
     Alternative,
     Chart,
@@ -32,8 +33,6 @@ from fairaudit.schema import (
     Setting,
     Table,
 )
-from fairaudit.split import split
-from fairaudit.system import System
 
 _CONSTRAINTS: dict[str, Constraint] = {
     "true_positive_rate": "equal-opportunity",
@@ -209,44 +208,11 @@ def _interval(estimate: stats.Estimate) -> Interval:
     return Interval(value=estimate.value, low=estimate.low, high=estimate.high)
 
 
-def _held_out_system(bench: Bench, saved: SavedModel | None) -> System:
-    """The held-out people as a system to audit: with the audited system's output, or with a saved model's."""
-    system, people = bench.system, bench.split.held_out
-    present = {
-        spelling.key(f"{column}={name}")
-        for column, names in bench.sensitive_features(people).items()
-        for name in set(names)
-    }
-    references = [pair for pair in system.config.reference if spelling.key(pair) in present]
-    budget = system.config.budget and system.config.budget.as_share(bench.evidence.everyone.counts.people)
-    config = system.config.model_copy(update={"reference": references, "budget": budget})
-    # A named reference may have nobody among the held-out people.
-    profile = system.profile.model_copy(update={"reference": "large"} if system.profile.reference == "named" else {})
-    if saved is None:
-        return replace(
-            system,
-            config=config,
-            profile=profile,
-            records=replace(people, records=bench.held_out).table(system.records),
-        )
-    names = {spelling.key(each): spelling.tidy(each) for each in saved.classes or ()}
-    classes = Classes(MODEL, names, frozenset(list(names)[1:])) if names else None
-    model = Model(saved, "the mitigated model", saved.kind, features=list(saved.feature_names_in_), classes=classes)
-    return replace(
-        system,
-        records=people.table(system.records, model.predict(people.inputs)),
-        roles=replace(system.roles, decision=None, score=None),
-        config=config.model_copy(update={"score_direction": None} if classes else {}),
-        model=model,
-        profile=profile,
-    )
-
-
 def _measure(
     name: str, bench: Bench, saved: SavedModel | None, profile: Profile, registry: Registry, study: Study
 ) -> dict[str, Any]:
     """Apply the ordinary metrics and checks. Returns an alternative's verdict, and the groups that fail."""
-    evidence = replace(gather(_held_out_system(bench, saved)), original=bench.evidence)
+    evidence = replace(gather(held_out_system(bench, saved)), original=bench.evidence)
     found = assess(evidence, profile, registry, alternative=True)
     for each in found.measurements:
         each.model = name

@@ -13,8 +13,8 @@ import pandas as pd
 from fairaudit import spelling
 from fairaudit.config import Task
 from fairaudit.errors import InputError, did_you_mean, listing, one_line
-from fairaudit.positives import Classes
 from fairaudit.preprocessing.inputs import aligned, each_distinct
+from fairaudit.records.positives import Classes
 from fairaudit.stats.estimate import Array
 
 

@@ -10,17 +10,17 @@ import numpy as np
 
 from fairaudit import spelling
 from fairaudit.errors import InputError
+from fairaudit.evidence.rows import inputs_of
+from fairaudit.evidence.tally import count
 from fairaudit.models.model import Model, looks_like_scores
 from fairaudit.models.reference import reference_model
 from fairaudit.models.threads import threads_for
-from fairaudit.positives import MODEL, Classes
-from fairaudit.rows import inputs_of
-from fairaudit.split import split
+from fairaudit.records.positives import MODEL, Classes
+from fairaudit.records.split import split
+from fairaudit.records.system import System
 from fairaudit.stats.estimate import Array
-from fairaudit.system import System
 from fairaudit.tables.opening import from_batches
 from fairaudit.tables.table import PEEK_ROWS
-from fairaudit.tally import count
 
 #: The classes of every model that fairaudit trains.
 BINARY = Classes(MODEL, {"0": "0", "1": "1"}, frozenset(["1"]))

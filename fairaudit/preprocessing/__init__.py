@@ -1,5 +1,6 @@
 """What estimators share: reading their inputs, resolving groups and encoding features."""
 
+from fairaudit.hashing import row_draws, row_hashes
 from fairaudit.preprocessing.encoder import Encoder
 from fairaudit.preprocessing.frames import encode_dummies, extract_sensitive, translate_categorical
 from fairaudit.preprocessing.groups import (
@@ -15,8 +16,6 @@ from fairaudit.preprocessing.inputs import (
     as_frame,
     binary_target,
     is_numeric,
-    row_draws,
-    row_hashes,
 )
 from fairaudit.preprocessing.wrapping import finite_scores, fit_scorer, fit_weighted, positive_scores
 

@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.stats.estimate import Array
 
@@ -91,35 +90,3 @@ def each_distinct(column: pd.Series, function: Callable[[Any], Any], dtype: Any 
     codes, distinct = pd.factorize(column)
     results: Array = np.array([*map(function, distinct.tolist()), function(None)], dtype=dtype)[codes]
     return results
-
-
-def row_hashes(frame: pd.DataFrame) -> Array:
-    """A number for each row that depends on its values alone, and not on how a reader typed or spelt them."""
-    hashes = np.zeros(len(frame), dtype=np.uint64)
-    for position in range(frame.shape[1]):
-        column = frame.iloc[:, position]
-        if is_numeric(column):
-            cells = _number_hashes(column.to_numpy(dtype=float, na_value=np.nan))
-        else:
-            codes, distinct = pd.factorize(column)
-            keys = np.array([*map(spelling.key, distinct.tolist()), ""], dtype=object)
-            numbers = pd.to_numeric(pd.Series(keys).replace({"true": "1", "false": "0"}), errors="coerce").to_numpy(
-                float
-            )
-            is_text = np.isnan(numbers) & ~np.isin(keys, [*spelling.NO_VALUE, "none"])
-            cells = np.where(is_text, pd.util.hash_array(keys, categorize=False), _number_hashes(numbers))[codes]
-        hashes = pd.util.hash_array(hashes * np.uint64(31) + cells)
-    return hashes
-
-
-def row_draws(frame: pd.DataFrame, seed: int | None) -> Array:
-    """A uniform draw between 0 and 1 for each row, from its values and the seed and never from its position."""
-    hashes = pd.util.hash_array(row_hashes(frame) + np.uint64(seed or 0))
-    return np.asarray(((hashes >> np.uint64(12)) + 0.5) / 2**52)
-
-
-def _number_hashes(values: Array) -> Array:
-    # Parsers disagree about a decimal's last bit.
-    fraction, exponent = np.frexp(values)
-    rounded = np.where(values == np.floor(values), values, np.ldexp(np.round(fraction, 10), exponent)) + 0.0
-    return np.where(np.isnan(values), np.uint64(0), pd.util.hash_array(rounded))

@@ -17,7 +17,9 @@ from jinja2 import (
 
 from fairaudit import formats
 from fairaudit.errors import InputError
-from fairaudit.report.axis import Axis
+from fairaudit.report.alternatives import frontier_axes, quality, ranking_columns
+from fairaudit.report.heat_maps import heat, heat_maps
+from fairaudit.report.page_one import page_one, unassessed
 from fairaudit.report.view import View
 from fairaudit.schema import Report
 
@@ -58,7 +60,8 @@ def _environment(templates: Path | None) -> Environment:
         "count": "{:,}".format,
         "day": _day,
     }
-    environment.globals["Axis"] = Axis
+    helpers = [page_one, unassessed, heat_maps, heat, quality, frontier_axes, ranking_columns]
+    environment.globals |= {each.__name__: each for each in helpers}
     return environment
 
 

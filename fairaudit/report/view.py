@@ -1,16 +1,15 @@
 """The report's contents, looked up and arranged for the templates."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-from fairaudit.formats import number, series
+from fairaudit.formats import number
 from fairaudit.report.axis import Axis
 from fairaudit.schema import (
     AttributeInfo,
     Chart,
     CheckInfo,
-    Finding,
     GroupInfo,
     Measurement,
     MetricInfo,
@@ -24,10 +23,6 @@ from fairaudit.schema import (
 #: A longer table shows its failures and its largest groups. report.json has the rest.
 MOST_ROWS = 40
 MOST_SERIES = 6
-HEAT_MAP_COLUMNS = 6
-#: Roughly the lines of text that fit on page 1 below the verdict, and the characters in each.
-PAGE_ONE_LINES = 33
-LINE = 95
 ENGAGEMENT = {
     "organisation": "Organisation",
     "system": "System",
@@ -64,13 +59,6 @@ class Block:
     rows: list[Row]
     omitted: int
     axis: Axis
-
-
-@dataclass(frozen=True)
-class HeatMap:
-    block: Block
-    columns: list[str]
-    rows: dict[str, dict[str, Row]]
 
 
 class View:
@@ -199,37 +187,6 @@ class View:
         found = [each for each in found if each.metric not in self._in_requirements]
         return [each for each in found if not self.block(each.metric, self.attributes[attribute])]
 
-    @property
-    def quality(self) -> MetricInfo:
-        """What the comparison of mitigators trades against the gap."""
-        if self.report.subject.task == "regression":
-            return MetricInfo(name="rmse", title="RMSE", meaning="", unit="number")
-        return MetricInfo(name="accuracy", title="Accuracy", meaning="", unit="share")
-
-    @property
-    def frontier_axes(self) -> tuple[Axis, Axis]:
-        mitigation = self.report.mitigation
-        assert mitigation and mitigation.unmitigated
-        settings = [each for one in [mitigation.unmitigated, *mitigation.alternatives] for each in one.settings]
-        x = Axis.covering([0, mitigation.tolerance, *(each.gap.value for each in settings)], "points", steps=6)
-        ends = [end for each in settings for end in (each.quality.low, each.quality.high)]
-        return x, Axis.covering(ends, self.quality.unit, steps=6, from_zero=False)
-
-    @property
-    def ranking_columns(self) -> list[tuple[MetricInfo, str | None]]:
-        """The further figures by which alternatives are compared: for everyone, or else by each attribute."""
-        mitigation = self.report.mitigation
-        models = [each.name for each in mitigation.alternatives] if mitigation else []
-        columns: list[tuple[MetricInfo, str | None]] = []
-        for metric in self.report.metrics:
-            scopes = [
-                scope
-                for scope in [None, *(each.name for each in self.singles[:2])]
-                if metric.ranks_models and any(self.value(metric.name, scope, None, model) for model in models)
-            ]
-            columns += [(metric, scope) for scope in ([None] if None in scopes else scopes)]
-        return columns[:4]
-
     def lines(self, chart: Chart) -> tuple[list[Series], Axis, Axis]:
         """The series of the largest groups, and the two axes."""
         attribute = self.attributes.get(chart.attribute or "")
@@ -240,47 +197,6 @@ class View:
         points = [point for each in drawn for point in each.points] + chart.guide
         x = Axis.covering([point.x for point in points], chart.x_unit, steps=6)
         return drawn, x, Axis.covering([point.y for point in points], chart.y_unit)
-
-    def heat_maps(self, attribute: AttributeInfo) -> list[HeatMap]:
-        """A map for each check, or for the first alone where there are many groups. Wide maps are cut in parts."""
-        names = list(self.checks) or [metric.name for metric in self.report.metrics if metric.parity is not None][:1]
-        many = len(attribute.groups) > MOST_ROWS
-        failing = [
-            name
-            for name in names
-            if any(each.metric == name and each.attribute == attribute.name for each in self.report.findings)
-        ]
-        maps = []
-        for name in (failing or names)[:1] if many else names:
-            if (block := self.block(name, attribute, most=3 * MOST_ROWS)) is None:
-                continue
-            cells = [row for row in block.rows if not row.group.unknown]
-            values = [[group.name for group in self.attributes[column].groups] for column in attribute.columns]
-            across = min(range(len(values)), key=lambda index: len(values[index]))
-            columns = [value for value in values[across] if any(row.group.parts[across] == value for row in cells)]
-            for start in range(0, len(columns), HEAT_MAP_COLUMNS):
-                part = columns[start : start + HEAT_MAP_COLUMNS]
-                rows: defaultdict[str, dict[str, Row]] = defaultdict(dict)
-                for row in cells:
-                    if row.group.parts[across] in part:
-                        down = " & ".join(value for index, value in enumerate(row.group.parts) if index != across)
-                        rows[down][row.group.parts[across]] = row
-                maps.append(HeatMap(block, part, dict(rows)))
-        return maps
-
-    @staticmethod
-    def heat(block: Block, value: float | None) -> int:
-        """0 at parity or better, 1 and 2 on the way to the limit, 3 past it and 4 twice as far."""
-        if value is None or block.check is None or block.metric.parity is None:
-            return 0
-        limits = [
-            limit for limit in (block.check.at_least, block.check.at_most) if limit not in (None, block.metric.parity)
-        ]
-        way = max(
-            ((value - block.metric.parity) / (limit - block.metric.parity) for limit in limits if limit is not None),
-            default=0,
-        )
-        return sum(way > step + 1e-9 for step in (0.1, 0.5, 1, 2))
 
     def limit(self, metric: str) -> str:
         check, unit = self.checks[metric], self.metrics[metric].unit
@@ -294,64 +210,3 @@ class View:
         for plugin in self.report.plugins:
             packages[plugin.package, plugin.version].append(plugin.name)
         return packages
-
-    @cached_property
-    def unassessed(self) -> list[str]:
-        """For page 1: what was broken, which checks could not be made, and who was too few to judge."""
-        report = self.report
-        lines = [f"The plugin {each.name} {each.error}" for each in report.failures[:2]]
-        if len(report.failures) > 2:
-            lines.append(f"{len(report.failures) - 2} more plugins failed. The last section names them.")
-        reasons: defaultdict[str, list[str]] = defaultdict(list)
-        for each in report.not_assessed:
-            if each.checked:
-                reasons[each.reason].append(each.title.lower())
-        lines += [f"Not checked: {series(titles)}. {reason}" for reason, titles in reasons.items()]
-        small = [f"{series(each.too_small, 5)} ({each.name})" for each in self.singles if each.too_small]
-        combined = [name for each in self.intersections for name in each.too_small]
-        if combined:
-            small.append(
-                series(combined, 3)
-                if len(combined) < 3
-                else f"{len(combined):,} combinations of groups, such as {combined[0]}"
-            )
-        return lines + ([f"Too small to judge: {'; '.join(small)}."] if small else [])
-
-    def _across_attributes(self, block: Block) -> Block:
-        """The same check for every single attribute, on one axis."""
-        rows = [row for each in self.singles if (other := self.block(block.metric.name, each)) for row in other.rows]
-        marks = [block.metric.parity, *([block.check.at_least, block.check.at_most] if block.check else [])]
-        return replace(block, rows=rows, axis=self.axis([row.value for row in rows], block.metric, marks))
-
-    @cached_property
-    def page_one(self) -> tuple[list[Finding], Block | None]:
-        """As many findings as fit on the page beside the chart of the first."""
-        report = self.report
-        findings = [each for each in report.findings if each.verdict == report.findings[0].verdict][:4]
-        first = findings[0] if findings else None
-        metric = first.metric if first else next(iter(self.checks), None) or next(iter(self.metrics), None)
-        attribute = (
-            self.attributes[first.attribute] if first else max(self.singles, key=lambda each: len(each.groups) > 1)
-        )
-        notes = [*report.cautions, *self.unassessed, report.subject.title, report.subject.outcome, report.headline]
-        notes += [text for part in (report.mitigation, report.baseline) if part for text in ("", part.conclusion)]
-        notes += filter(None, [report.profile.notice, report.engagement.get("logo") and "logo"])
-        room = PAGE_ONE_LINES + 5 - sum(len(note) // LINE + 1.2 for note in notes)
-        for most in range(9, 1, -1):
-            block = (
-                self.block(metric, attribute, most, (first.group, first.against) if first else ()) if metric else None
-            )
-            if block and sum(len(each.groups) for each in self.singles) <= most and attribute in self.singles:
-                block = self._across_attributes(block)
-            chart = 5 + sum(1.2 + len(row.group.name) // 24 for row in block.rows) if block else 0
-            costs = [
-                len(each.sentence) // (LINE - 10)
-                + 2.7
-                + len(series(each.other_groups, 3)) / LINE
-                + (each.unknown_low is not None)
-                for each in findings
-            ]
-            fitting = sum(sum(costs[: count + 1]) <= room - chart for count in range(len(costs)))
-            if fitting >= min(len(findings), 2) and room >= chart:
-                break
-        return findings[: max(fitting, 1)], block

@@ -3,7 +3,7 @@
 from fairaudit.stats.estimate import ALPHA, Array, Estimate, largest
 from fairaudit.stats.means import Moments, interaction_p_value, mean, mean_size, standardized_difference, t_quantile
 from fairaudit.stats.ranks import auc, quantiles
-from fairaudit.stats.shares import Share, average, difference, effective_size, gap, ratio
+from fairaudit.stats.shares import Share, average, difference, gap, ratio
 from fairaudit.stats.significance import fisher_exact, holm, p_value, z_score
 from fairaudit.stats.strata import StrataTables
 
@@ -17,7 +17,6 @@ __all__ = [
     "auc",
     "average",
     "difference",
-    "effective_size",
     "fisher_exact",
     "gap",
     "holm",

@@ -5,10 +5,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import DataTable
 
 
-def with_draws(table: Table, frame: Any, seed: int) -> Any:
+def with_draws(table: DataTable, frame: Any, seed: int) -> Any:
     """`frame` with a column 'draw', uniform between 0 and 1, and the same on every run."""
     if frame.implementation.is_duckdb():
         return nw.from_native(

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import narwhals as nw
 
-from fairaudit.tables.table import NO_NUMBER, NUMBER, Table, stripped
+from fairaudit.tables.table import NO_NUMBER, NUMBER, DataTable, stripped
 
 # A column with this many different values, nearly all of them numbers, is numbers with mistakes among them.
 MANY_VALUES = 20
 NEARLY_ALL = 0.95
 
 
-def typed(table: Table, columns: Sequence[str]) -> dict[str, nw.Expr]:
+def typed(table: DataTable, columns: Sequence[str]) -> dict[str, nw.Expr]:
     """Each column as pandas.read_csv would type it, since that is what most models learned from."""
     if not table.untyped or not columns:
         return {column: nw.col(column) for column in columns}

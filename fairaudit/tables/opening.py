@@ -16,13 +16,13 @@ import narwhals as nw
 from fairaudit.errors import InputError, one_line
 from fairaudit.tables.delimited import read_delimited
 from fairaudit.tables.header import column_names
-from fairaudit.tables.table import Source, Table
+from fairaudit.tables.table import DataTable, Source
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PARQUET = {".parquet", ".pq"}
 
 
-def open_table(data: Any, wanted: Collection[str] = (), sheet: str | None = None) -> Table:
+def open_table(data: Any, wanted: Collection[str] = (), sheet: str | None = None) -> DataTable:
     """Open a path or a data frame. The `wanted` column names help to find a file's header."""
     if isinstance(data, str | os.PathLike):
         return _open_files(Path(data).expanduser(), wanted, sheet)
@@ -34,7 +34,7 @@ def open_table(data: Any, wanted: Collection[str] = (), sheet: str | None = None
             f"data must be a path, a dataset's name or a data frame, not a {type(data).__name__}. Put the columns "
             "in one frame first: pandas.DataFrame({...}) aligns Series by their index."
         )
-    return Table(frame, Source(frame, "the data frame"))
+    return DataTable(frame, Source(frame, "the data frame"))
 
 
 def files_at(path: Path) -> list[Path]:
@@ -52,7 +52,7 @@ def files_at(path: Path) -> list[Path]:
     )
 
 
-def from_batches(batches: Iterable[nw.DataFrame[Any]], like: Table) -> Table:
+def from_batches(batches: Iterable[nw.DataFrame[Any]], like: DataTable) -> DataTable:
     """A table of the batches: in memory if `like` is, and otherwise on disk."""
     if isinstance(like.frame, nw.DataFrame):
         return replace(like, frame=nw.concat(list(batches)))
@@ -94,7 +94,7 @@ def _engine() -> tuple[duckdb.DuckDBPyConnection, TemporaryDirectory[str]]:
     return connection, scratch
 
 
-def _open_files(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
+def _open_files(path: Path, wanted: Collection[str], sheet: str | None) -> DataTable:
     files = files_at(path)
     if not files:
         raise InputError(f"there is no Parquet file in {path}. A folder or a pattern is read only as Parquet.")
@@ -124,7 +124,7 @@ def _open_files(path: Path, wanted: Collection[str], sheet: str | None) -> Table
     # The file is hashed while it is counted.
     digest = ThreadPoolExecutor(1).submit(sha256, *files)
     source = Source(frame, path.name, digest.result, untyped=row_number is not None, resources=[connection, scratch])
-    return Table(frame, replace(source, row_number=row_number or source.row_number))
+    return DataTable(frame, replace(source, row_number=row_number or source.row_number))
 
 
 def _plain_json(name: str, dtype: object) -> duckdb.Expression:

@@ -43,7 +43,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     """`frame` is a Narwhals frame. A text file's columns are all text, until a role says otherwise."""
 
     frame: Any
@@ -104,7 +104,7 @@ class Table:
         codes = [code for value in unknown if (code := spelling.number(value)) is not None]
         return nw.when(~values.is_in(codes)).then(values) if codes else values
 
-    def select(self, columns: Mapping[str, nw.Expr]) -> Table:
+    def select(self, columns: Mapping[str, nw.Expr]) -> DataTable:
         with self.explaining():
             return replace(self, frame=self.frame.select(**columns))
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import narwhals as nw
 
-from fairaudit import guards
+from fairaudit.checks import guards
 from fairaudit.config import Config
 from fairaudit.datasets import Dataset
-from fairaudit.evidence import gather
-from fairaudit.preparation import prepare
+from fairaudit.evidence.gathering import gather
 from fairaudit.profiles import load_profile
+from fairaudit.records.preparation import prepare
 from fairaudit.registry import Registry
 from fairaudit.tables.opening import files_at, open_table, sha256
 from fairaudit.testing.contract import blaming, check_declaration, fingerprints, require

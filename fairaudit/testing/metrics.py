@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fairaudit.errors import NotApplicable
-from fairaudit.evidence import Evidence
+from fairaudit.evidence.gathering import Evidence
 from fairaudit.metrics.base import Metric, Result
 from fairaudit.schema import Measurement
 from fairaudit.testing.contract import (

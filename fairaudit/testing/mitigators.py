@@ -8,14 +8,14 @@ import pandas as pd
 import skops.io
 
 from fairaudit.errors import NotApplicable
-from fairaudit.evidence import gather
+from fairaudit.evidence.gathering import gather
 from fairaudit.mitigation.base import Mitigator, Training
 from fairaudit.mitigation.bench import Bench
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.mitigation.search import refuse_unsuited, serialise
 from fairaudit.models.skops_files import TRUSTED
 from fairaudit.preprocessing import is_numeric, positive_scores
-from fairaudit.split import split
+from fairaudit.records.split import split
 from fairaudit.stats import Array
 from fairaudit.testing.contract import (
     blaming,

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from fairaudit.config import load_config
-from fairaudit.evidence import Evidence, gather
+from fairaudit.evidence.gathering import Evidence, gather
 from fairaudit.mitigation.base import Mitigator
-from fairaudit.preparation import prepare
 from fairaudit.profiles import load_profile
+from fairaudit.records.preparation import prepare
+from fairaudit.records.system import System
 from fairaudit.registry import Registry
 from fairaudit.stats import Array
-from fairaudit.system import System
 from fairaudit.tables.opening import open_table
 
 FEATURES = ["skill", "years", "job"]

@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import fairaudit
 from fairaudit.mitigation import study
 from fairaudit.models import scoring
-from fairaudit.split import split
+from fairaudit.records.split import split
 from support import adult, applicants, measured, run, run_to_report
 
 PEOPLE = applicants(4000)

@@ -68,7 +68,7 @@ def test_other_budgets_give_what_their_own_queues_would(variant):
 
 
 def test_with_sampled_rows_the_audited_budget_stays_exact(monkeypatch):
-    monkeypatch.setattr("fairaudit.rows.MAX_ROWS", 1000)
+    monkeypatch.setattr("fairaudit.evidence.rows.MAX_ROWS", 1000)
     result = audit()
     found = table(result, "As the budget grows")
     assert found["Places at 400"].tolist() == by_queue(PEOPLE, 400)[0].tolist()

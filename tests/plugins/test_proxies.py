@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import norm
 
 import fairaudit
-import fairaudit.evidence
+import fairaudit.evidence.gathering
 from support import measured
 
 

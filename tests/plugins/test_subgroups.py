@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest
 
 import fairaudit
-import fairaudit.evidence
+import fairaudit.evidence.gathering
 from support import measured
 
 FEATURES = ["skill", "years", "job", "region"]

@@ -16,8 +16,8 @@ OPTIONS = {"sensitive": ["group", "age:40"], "label": "label", "positive_is": "f
 @pytest.mark.parametrize("order", [lambda scores: scores, np.sort], ids=["shuffled", "sorted"])
 @pytest.mark.parametrize("n", [20_000, 20_001])
 def test_the_median_is_exact_when_it_takes_several_passes(monkeypatch, order, n):
-    monkeypatch.setattr("fairaudit.selection.FEW_ROWS", 5)
-    monkeypatch.setattr("fairaudit.selection.BUCKETS", 8)
+    monkeypatch.setattr("fairaudit.evidence.selection.FEW_ROWS", 5)
+    monkeypatch.setattr("fairaudit.evidence.selection.BUCKETS", 8)
     scores = order(np.random.default_rng(0).lognormal(0, 4, n))
     pd.DataFrame({"group": np.arange(n) % 2, "score": scores}).to_parquet("data.parquet")
     result = fairaudit.audit("data.parquet", sensitive="group", score="score", positive_is="favorable")
@@ -40,7 +40,7 @@ def test_a_model_scores_a_file_a_batch_at_a_time(monkeypatch):
 
 
 def test_a_files_sample_is_repeatable_and_its_features_stay_with_their_rows(monkeypatch):
-    monkeypatch.setattr("fairaudit.rows.MAX_ROWS", 2000)
+    monkeypatch.setattr("fairaudit.evidence.rows.MAX_ROWS", 2000)
     applicants(20_000).assign(copy=lambda frame: frame.score).to_csv("data.csv", index=False)
 
     def matches(group):
@@ -88,11 +88,13 @@ def test_spark_gives_the_same_measurements_and_only_a_tally_and_a_sample_leave_i
     expected = fairaudit.audit(people, **options)
     pd.testing.assert_frame_equal(fairaudit.audit(frame, **options).measurements, expected.measurements, rtol=1e-6)
 
-    from fairaudit.tables.table import Table
+    from fairaudit.tables.table import DataTable
 
-    sizes, collect = [], Table.collect
-    monkeypatch.setattr("fairaudit.rows.MAX_ROWS", 2000)
-    monkeypatch.setattr(Table, "collect", lambda *arguments: sizes.append(len(found := collect(*arguments))) or found)
+    sizes, collect = [], DataTable.collect
+    monkeypatch.setattr("fairaudit.evidence.rows.MAX_ROWS", 2000)
+    monkeypatch.setattr(
+        DataTable, "collect", lambda *arguments: sizes.append(len(found := collect(*arguments))) or found
+    )
     sampled = fairaudit.audit(frame, threshold=0.5, **options)
     assert max(sizes) < 2200
     area = measured(sampled, "auc", attribute=None)

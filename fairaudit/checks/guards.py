@@ -9,9 +9,9 @@ from scipy.special import stdtr
 from fairaudit import spelling, stats
 from fairaudit.config import Config, flag
 from fairaudit.errors import InputError, listing, near_twin
-from fairaudit.evidence import Evidence
-from fairaudit.positives import MODEL
+from fairaudit.evidence.gathering import Evidence
 from fairaudit.profiles import Profile
+from fairaudit.records.positives import MODEL
 
 CLEAR_ASSOCIATION = 0.001
 

@@ -8,15 +8,15 @@ import narwhals as nw
 import numpy as np
 
 from fairaudit import spelling
-from fairaudit.categories import UNKNOWN, Categories, encode
-from fairaudit.cutoff import Cutoff
 from fairaudit.errors import InputError
-from fairaudit.positives import Classes
-from fairaudit.roles import MAX_GROUPS, Roles, too_many_groups
+from fairaudit.evidence.categories import UNKNOWN, Categories, encode
+from fairaudit.evidence.cutoff import Cutoff
+from fairaudit.evidence.query import query
+from fairaudit.records.positives import Classes
+from fairaudit.records.roles import MAX_GROUPS, Roles, too_many_groups
+from fairaudit.records.system import System
 from fairaudit.stats.estimate import Array
-from fairaudit.system import System
-from fairaudit.tables.table import Table
-from fairaudit.tally_query import query
+from fairaudit.tables.table import DataTable
 
 
 class Chances(NamedTuple):
@@ -97,7 +97,7 @@ class _Cells:
         return np.array(self.values(name), dtype=bool) if name in self.names else np.full(len(self.frame), default)
 
 
-def count(system: System, records: Table, cutoff: Cutoff | None) -> Tally:
+def count(system: System, records: DataTable, cutoff: Cutoff | None) -> Tally:
     """Group in the engine that holds the records, then tidy the spelling of what comes back."""
     roles, centre = system.roles, _centre(records, cutoff)
     cells = _Cells(records.collect(query(records, roles, cutoff, centre)))
@@ -154,9 +154,9 @@ def count(system: System, records: Table, cutoff: Cutoff | None) -> Tally:
     )
 
 
-def _refuse_impossible(cells: _Cells, records: Table, roles: Roles) -> None:
+def _refuse_impossible(cells: _Cells, records: DataTable, roles: Roles) -> None:
     def where(column: str | None, wrong: Any) -> str:
-        found = column and records.first(column, wrong(Table(records.source.frame, records.source).number(column)))
+        found = column and records.first(column, wrong(DataTable(records.source.frame, records.source).number(column)))
         return f", but {found[0]} has {found[1]}" if found else ""
 
     if cells.flags("bad count").any():
@@ -175,7 +175,7 @@ def _refuse_impossible(cells: _Cells, records: Table, roles: Roles) -> None:
         raise InputError(f"scores cannot be infinite{place}. Correct it, or empty the cell to leave it out.")
 
 
-def _centre(records: Table, cutoff: Cutoff | None) -> float:
+def _centre(records: DataTable, cutoff: Cutoff | None) -> float:
     if cutoff or "score" not in records.columns:
         return cutoff.value if cutoff else 0.0
     return float(np.median(records.peek("score") or [0]))

@@ -9,14 +9,14 @@ from itertools import combinations
 import numpy as np
 
 from fairaudit import spelling
-from fairaudit.categories import UNKNOWN
 from fairaudit.errors import InputError, did_you_mean
-from fairaudit.estimated import ATTRIBUTE, estimated_groups
-from fairaudit.groups import Attribute, Cells, Group, counts_of
-from fairaudit.rows import Rows
+from fairaudit.evidence.categories import UNKNOWN
+from fairaudit.evidence.estimated import ATTRIBUTE, estimated_groups
+from fairaudit.evidence.groups import Attribute, Cells, Group, counts_of
+from fairaudit.evidence.rows import Rows
+from fairaudit.evidence.tally import Tally
+from fairaudit.records.system import System
 from fairaudit.stats.estimate import Array
-from fairaudit.system import System
-from fairaudit.tally import Tally
 
 LARGE_PEOPLE = 30
 LARGE_SHARE = Fraction(2, 100)

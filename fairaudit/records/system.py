@@ -6,22 +6,22 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from fairaudit.config import Config
-from fairaudit.positives import Positives
 from fairaudit.profiles import Profile
-from fairaudit.roles import Roles
-from fairaudit.tables.table import Table
+from fairaudit.records.positives import Positives
+from fairaudit.records.roles import Roles
+from fairaudit.tables.table import DataTable
 
 if TYPE_CHECKING:
+    from fairaudit.evidence.tally import Tally
     from fairaudit.models.model import Model
-    from fairaudit.split import Split
-    from fairaudit.tally import Tally
+    from fairaudit.records.split import Split
 
 
 @dataclass(eq=False)
 class System:
     """`records` has a column for each role, with a model's output as 'decision' and 'score'."""
 
-    records: Table
+    records: DataTable
     roles: Roles
     config: Config
     positives: Positives

@@ -7,12 +7,12 @@ import pandas as pd
 
 from fairaudit.config import Config
 from fairaudit.errors import InputError
-from fairaudit.evidence import gather
-from fairaudit.groups import Counts
-from fairaudit.positives import Positives
+from fairaudit.evidence.gathering import gather
+from fairaudit.evidence.groups import Counts
 from fairaudit.preprocessing import aligned, group_names
-from fairaudit.roles import Roles
-from fairaudit.system import System
+from fairaudit.records.positives import Positives
+from fairaudit.records.roles import Roles
+from fairaudit.records.system import System
 from fairaudit.tables.opening import open_table
 
 

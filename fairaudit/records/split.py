@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from fairaudit.errors import InputError
-from fairaudit.preprocessing import row_hashes
-from fairaudit.roles import INPUT
-from fairaudit.rows import code_batch, inputs_of
+from fairaudit.evidence.rows import code_batch, inputs_of
+from fairaudit.evidence.tally import Tally
+from fairaudit.hashing import row_hashes
+from fairaudit.records.roles import INPUT
+from fairaudit.records.system import System
 from fairaudit.stats.estimate import Array
-from fairaudit.system import System
-from fairaudit.tables.table import Table
-from fairaudit.tally import Tally
+from fairaudit.tables.table import DataTable
 
 HELD_OUT = 0.3
 FOLDS = 4
@@ -42,7 +42,7 @@ class People:
     def inputs(self) -> pd.DataFrame:
         return inputs_of(nw.from_native(self.records))
 
-    def table(self, like: Table, predictions: dict[str, Array] | None = None) -> Table:
+    def table(self, like: DataTable, predictions: dict[str, Array] | None = None) -> DataTable:
         """As a table to audit: with their recorded decisions and scores, or with `predictions` in their place."""
         records = self.records.assign(first=~pd.Series(self.row).duplicated())
         if predictions is not None:

@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from fairaudit.errors import InputError
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import DataTable
 
 BUCKETS = 1 << 16
 #: A bucket with no more rows than this is listed value by value.
@@ -25,7 +25,7 @@ class Ranked:
     next_value: float
 
 
-def score_at(records: Table, score: nw.Expr, rank: Callable[[float], float]) -> Ranked:
+def score_at(records: DataTable, score: nw.Expr, rank: Callable[[float], float]) -> Ranked:
     """The lowest score with at least `rank(total)` people at or below it.
 
     Each pass counts people in narrow buckets and keeps only the bucket that has the rank. One pass is enough
@@ -35,7 +35,7 @@ def score_at(records: Table, score: nw.Expr, rank: Callable[[float], float]) -> 
     people = {"people": weights[0] * weights[1] if len(weights) > 1 else weights[0]} if weights else {}
     frame = records.frame.select(score=score, **people).drop_nulls()
     frame = frame.filter(nw.col("people") > 0) if people else frame
-    first = np.array(Table(frame, records.source).peek("score"), dtype=float)
+    first = np.array(DataTable(frame, records.source).peek("score"), dtype=float)
     if not len(first):
         raise InputError("no row has a score, so there is nothing to compare. Check the column's name.")
     low, high, rows = first.min(), first.max(), len(frame) if isinstance(frame, nw.DataFrame) else np.inf

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fairaudit.categories import UNKNOWN
-from fairaudit.groups import Cells, Counts, Group, Selector, counts_of
-from fairaudit.rows import Rows
+from fairaudit.evidence.categories import UNKNOWN
+from fairaudit.evidence.groups import Cells, Counts, Group, Selector, counts_of
+from fairaudit.evidence.rows import Rows
+from fairaudit.evidence.tally import Tally
 from fairaudit.stats import Array, Moments, Share
-from fairaudit.tally import Tally
 
 ATTRIBUTE = "estimated group"
 REST = "everyone else"

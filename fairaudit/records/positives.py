@@ -8,9 +8,9 @@ import narwhals as nw
 
 from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean, listing
-from fairaudit.roles import MAX_CLASSES, scores_as_decisions
+from fairaudit.records.roles import MAX_CLASSES, scores_as_decisions
 from fairaudit.schema import Outcome
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import DataTable
 
 #: Stands in the place of a column in --positive model=VALUE.
 MODEL = "model"
@@ -50,7 +50,7 @@ class Positives:
         values: Sequence[str],
         columns: Iterable[str | None],
         negatives: Sequence[str] = (),
-        table: Table | None = None,
+        table: DataTable | None = None,
     ) -> None:
         self._negatives = {spelling.key(value) for value in negatives}
         self._table = table

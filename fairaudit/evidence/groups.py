@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fairaudit.stats import Moments, Share, effective_size
+from fairaudit.stats import Moments, Share
 from fairaudit.stats.estimate import Array
+from fairaudit.stats.shares import effective_size
 
 if TYPE_CHECKING:
-    from fairaudit.rows import Rows
-    from fairaudit.tally import Tally
+    from fairaudit.evidence.rows import Rows
+    from fairaudit.evidence.tally import Tally
 
 
 class Counts(NamedTuple):

@@ -6,10 +6,10 @@ import narwhals as nw
 import numpy as np
 
 from fairaudit.tables.draws import with_draws
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import DataTable
 
 
-def sample(records: Table, most: int, seed: int) -> Any:
+def sample(records: DataTable, most: int, seed: int) -> Any:
     """About `most` rows: the same number from each combination of groups, or all that it has.
 
     The column 'chance' is each row's chance of being drawn, and 'draw' gives the rows a repeatable order.

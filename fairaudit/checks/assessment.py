@@ -6,7 +6,7 @@ from fairaudit.checks.limits import Limit, applicable, limits_for
 from fairaudit.checks.trials import run_trials
 from fairaudit.checks.verdicts import Ruling, annotate, combine, rule
 from fairaudit.errors import InputError, NotApplicable, one_line
-from fairaudit.evidence import Evidence
+from fairaudit.evidence.gathering import Evidence
 from fairaudit.metrics.base import Metric, Result
 from fairaudit.metrics.stratified import Stratified
 from fairaudit.profiles import Profile

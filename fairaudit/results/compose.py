@@ -7,22 +7,23 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fairaudit import spelling, subject
-from fairaudit.assessment import Assessment
-from fairaudit.cautions import cautions
+from fairaudit import spelling
+from fairaudit.checks.assessment import Assessment
+from fairaudit.checks.cautions import cautions
 from fairaudit.checks.findings import find
 from fairaudit.checks.limits import applicable
 from fairaudit.checks.strata import strata_tables
 from fairaudit.checks.verdicts import combine
 from fairaudit.config import Config
 from fairaudit.datasets import Dataset
-from fairaudit.evidence import Evidence
+from fairaudit.evidence.gathering import Evidence
+from fairaudit.evidence.groups import Attribute
 from fairaudit.formats import series
-from fairaudit.groups import Attribute
 from fairaudit.profiles import find_profile
+from fairaudit.records.system import System
 from fairaudit.registry import Registry
+from fairaudit.results import subject
 from fairaudit.schema import AttributeInfo, CheckInfo, GroupInfo, ProfileInfo, Report
-from fairaudit.system import System
 from fairaudit.tables.opening import sha256
 
 

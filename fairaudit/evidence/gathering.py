@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Literal
 import narwhals as nw
 
 from fairaudit.config import Config
-from fairaudit.cutoff import Cutoff, at_budget, at_median
-from fairaudit.grouping import build_groups
-from fairaudit.groups import Attribute, Group
-from fairaudit.roles import Roles
-from fairaudit.rows import Rows, read_rows
-from fairaudit.system import System
-from fairaudit.tally import Tally, count
+from fairaudit.evidence.cutoff import Cutoff, at_budget, at_median
+from fairaudit.evidence.grouping import build_groups
+from fairaudit.evidence.groups import Attribute, Group
+from fairaudit.evidence.rows import Rows, read_rows
+from fairaudit.evidence.tally import Tally, count
+from fairaudit.records.roles import Roles
+from fairaudit.records.system import System
 
 if TYPE_CHECKING:
-    from fairaudit.halves import Halves
+    from fairaudit.evidence.halves import Halves
     from fairaudit.models.model import Model
 
 Need = Literal["label", "decision", "score", "model", "features", "strata", "budget", "classification", "regression"]
@@ -69,7 +69,7 @@ class Evidence:
     @cached_property
     def halves(self) -> Halves:
         """For a metric that searches or learns: the people in two seeded halves, with their features coded."""
-        from fairaudit.halves import halve
+        from fairaudit.evidence.halves import halve
 
         return halve(self.rows, [name for name in self.features if name not in self.protected], self.config.seed)
 

@@ -9,9 +9,9 @@ import narwhals as nw
 import numpy as np
 
 from fairaudit.config import Budget
-from fairaudit.selection import score_at
+from fairaudit.evidence.selection import score_at
 from fairaudit.stats.estimate import Array
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import DataTable
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Cutoff:
         return f"{side} {line} ({value})", f"at or {other} {line} ({value})"
 
 
-def at_median(records: Table, low_is_positive: bool) -> Cutoff:
+def at_median(records: DataTable, low_is_positive: bool) -> Cutoff:
     """The median of everyone's score, counting each row for the people that it stands for."""
     middle = score_at(records, nw.col("score"), lambda total: total / 2)
     is_between = math.isclose(middle.below + middle.tied, middle.total / 2, rel_tol=1e-12)
@@ -58,7 +58,7 @@ def at_median(records: Table, low_is_positive: bool) -> Cutoff:
     return Cutoff(middle.value, low_is_positive, "median", middle.tied)
 
 
-def at_budget(records: Table, low_is_positive: bool, budget: Budget) -> Cutoff:
+def at_budget(records: DataTable, low_is_positive: bool, budget: Budget) -> Cutoff:
     """The best score that cannot be served. People who tie at it all go without, whatever their order."""
     sign = 1 if low_is_positive else -1
     first_out = score_at(records, nw.col("score") * sign, lambda total: budget.places(total) + 1)

@@ -9,13 +9,13 @@ from fairaudit import spelling
 from fairaudit.config import Config
 from fairaudit.errors import InputError, did_you_mean, listing, near_twin
 from fairaudit.profiles import Combination, Profile
-from fairaudit.roles import MAX_GROUPS
-from fairaudit.tables.table import Table
+from fairaudit.records.roles import MAX_GROUPS
+from fairaudit.tables.table import DataTable
 
 
 @dataclass
 class Reshaped:
-    table: Table
+    table: DataTable
     config: Config
     #: The rows and the people that each exclusion left out.
     excluded: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -24,7 +24,7 @@ class Reshaped:
     notes: list[str] = field(default_factory=list)
 
 
-def reshape(table: Table, config: Config, profile: Profile) -> Reshaped:
+def reshape(table: DataTable, config: Config, profile: Profile) -> Reshaped:
     reshaped = Reshaped(table, config)
     for pair in config.exclude:
         _exclude(reshaped, pair)

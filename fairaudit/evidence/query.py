@@ -5,15 +5,15 @@ from typing import Any
 
 import narwhals as nw
 
-from fairaudit.cutoff import Cutoff
-from fairaudit.roles import Roles
-from fairaudit.tables.table import Table, for_grouping
+from fairaudit.evidence.cutoff import Cutoff
+from fairaudit.records.roles import Roles
+from fairaudit.tables.table import DataTable, for_grouping
 
 #: Published probabilities are rounded, so they may add up to a little over 1.
 MOST_CHANCE = 1.02
 
 
-def query(records: Table, roles: Roles, cutoff: Cutoff | None, centre: float) -> Any:
+def query(records: DataTable, roles: Roles, cutoff: Cutoff | None, centre: float) -> Any:
     """Values are grouped as they are spelt. Whatever is wrong with a row becomes a key, so nothing is dropped."""
     columns = records.columns
     keys = {name: nw.col(name) for name in columns if name.startswith(("group ", "stratum ")) or name == "decision"}

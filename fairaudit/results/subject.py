@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 
 from fairaudit.datasets import Dataset
-from fairaudit.evidence import Evidence
+from fairaudit.evidence.gathering import Evidence
+from fairaudit.evidence.rows import MAX_ROWS
 from fairaudit.formats import series
-from fairaudit.positives import Classes
-from fairaudit.rows import MAX_ROWS
+from fairaudit.records.positives import Classes
+from fairaudit.records.system import System
 from fairaudit.schema import Accounting, Coverage, DataInfo, LeftOut, ModelInfo, Subject
-from fairaudit.system import System
 
 
 def wording(evidence: Evidence) -> dict[str, str]:

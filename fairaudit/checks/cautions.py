@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from fairaudit import spelling
 from fairaudit.checks.verdicts import Ruling
-from fairaudit.evidence import Evidence
+from fairaudit.evidence.gathering import Evidence
+from fairaudit.evidence.groups import Attribute
 from fairaudit.formats import number, series
-from fairaudit.groups import Attribute
 from fairaudit.metrics.stratified import Stratified
 from fairaudit.stats import ALPHA
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fairaudit import spelling
-from fairaudit.rows import Rows
+from fairaudit.evidence.rows import Rows
+from fairaudit.hashing import row_hashes
 from fairaudit.stats.estimate import Array
 
 MOST_RECORDS = 40_000
@@ -48,12 +49,11 @@ def halve(rows: Rows, features: list[str], seed: int) -> Halves:
     Otherwise a pattern could be confirmed on the very people who suggested it.
     """
     inputs = rows.inputs if features else pd.DataFrame()
-    looks = np.zeros(len(rows), dtype=np.uint64)
-    for name in sorted(features):
-        looks = _mix(looks, _hashes(inputs[name]))
-    each, record = _rounded(rows.weight / rows.count), looks
-    for column in (*rows.groups.T, np.nan_to_num(rows.label, nan=-1), rows.decision, each):
-        record = _mix(record, pd.util.hash_array(_rounded(column.astype(float))))
+    looks = row_hashes(inputs[sorted(features)]) if features else np.zeros(len(rows), dtype=np.uint64)
+    each = _rounded(rows.weight / rows.count)
+    record = looks * np.uint64(31) + row_hashes(
+        pd.DataFrame(np.column_stack([rows.groups, rows.label, rows.decision, each]))
+    )
     _, first, position = np.unique(record, return_index=True, return_inverse=True)
     people = np.bincount(position, rows.count)
     count = np.ceil(people.round(6)).astype(np.int64)
@@ -105,12 +105,6 @@ def _read(column: pd.Series) -> tuple[Array, Array | None, list[object]]:
         return codes % len(keys), keys, spellings
 
 
-def _hashes(column: pd.Series) -> Array:
-    cells, keys, _ = _read(column)
-    hashes: Array = pd.util.hash_array(cells) if keys is None else pd.util.hash_array(keys, categorize=False)[cells]
-    return hashes
-
-
 def _feature(column: pd.Series, count: Array, chosen: Array) -> Feature:
     if column.dtype.kind in "iuf":
         column, chosen = column.iloc[chosen], np.arange(len(chosen))
@@ -133,8 +127,3 @@ def _rounded(values: Array) -> Array:
     with np.errstate(over="ignore"):
         rounded = np.where(values == np.floor(values), values, values.astype(np.float32)) + 0.0
     return np.where(np.isfinite(rounded), rounded, np.nan)
-
-
-def _mix(hashes: Array, more: Array) -> Array:
-    mixed: Array = hashes * np.uint64(0x9E3779B97F4A7C15) + more
-    return mixed

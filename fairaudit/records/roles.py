@@ -12,7 +12,7 @@ from fairaudit import spelling
 from fairaudit.config import Config, Task
 from fairaudit.errors import InputError
 from fairaudit.tables.features import typed
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import DataTable
 
 MAX_ATTRIBUTES = 8
 MAX_GROUPS = 500
@@ -34,7 +34,7 @@ class Sensitive:
         inner = [f"{low} to under {high}" for low, high in pairwise(cuts)]
         return [f"under {cuts[0]}", *inner, f"{cuts[-1]} and over"]
 
-    def expression(self, table: Table, unknown: Sequence[str]) -> nw.Expr:
+    def expression(self, table: DataTable, unknown: Sequence[str]) -> nw.Expr:
         """The column as it stands, or the number of its band, with -1 for unknown."""
         if not self.cuts:
             return nw.col(self.column)
@@ -59,7 +59,7 @@ class Roles:
     task: Task
 
     @classmethod
-    def resolve(cls, table: Table, config: Config, model_task: Task | None) -> "Roles":
+    def resolve(cls, table: DataTable, config: Config, model_task: Task | None) -> "Roles":
         def column(role: str) -> str | None:
             name = getattr(config, role)
             return None if name is None else table.column(name, f"--{role}")
@@ -92,8 +92,8 @@ class Roles:
         return named + [name for name in (self.label, self.decision, self.score, self.count, self.weight) if name]
 
     def records(
-        self, table: Table, unknown: Sequence[str], features: Sequence[str] = (), carried: Sequence[str] = ()
-    ) -> Table:
+        self, table: DataTable, unknown: Sequence[str], features: Sequence[str] = (), carried: Sequence[str] = ()
+    ) -> DataTable:
         """The columns with a role, each named for it. `features` follow, typed for a model, and `carried`, as is."""
         columns = {f"group {i}": each.expression(table, unknown) for i, each in enumerate(self.sensitive)}
         columns |= {f"stratum {i}": nw.col(name) for i, name in enumerate(self.strata)}
@@ -151,7 +151,7 @@ def too_many_groups(column: str) -> InputError:
     )
 
 
-def _sensitive(table: Table, spec: str) -> Sensitive:
+def _sensitive(table: DataTable, spec: str) -> Sensitive:
     name, _, points = spec.rpartition(":")
     if spelling.find(spec, table.columns) or not name:
         column = table.column(spec, "--sensitive")
@@ -165,7 +165,7 @@ def _sensitive(table: Table, spec: str) -> Sensitive:
     return Sensitive(column, tuple(sorted({cut for cut in cuts if cut is not None})))
 
 
-def _chance(table: Table, spec: str) -> tuple[str, str]:
+def _chance(table: DataTable, spec: str) -> tuple[str, str]:
     name, _, column = ("", "", spec) if spelling.find(spec, table.columns) else spec.rpartition("=")
     column = table.column(column, "--group-probability")
     return name or column, column
@@ -180,7 +180,7 @@ def _is_fraction(value: object) -> bool:
     return number is not None and math.isfinite(number) and not number.is_integer()
 
 
-def _infer_task(table: Table, label: str | None, config: Config) -> Task:
+def _infer_task(table: DataTable, label: str | None, config: Config) -> Task:
     if label is None or config.decision or config.positive:
         return "classification"
     values = [value for value in table.peek(label) if spelling.key(value) not in spelling.NO_VALUE]

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairaudit.cutoff import Cutoff
-from fairaudit.roles import INPUT
-from fairaudit.sampling import sample
+from fairaudit.evidence.cutoff import Cutoff
+from fairaudit.evidence.sampling import sample
+from fairaudit.evidence.tally import Tally
+from fairaudit.records.roles import INPUT
 from fairaudit.stats import Moments
 from fairaudit.stats.estimate import Array
-from fairaudit.tables.table import Table
-from fairaudit.tally import Tally
+from fairaudit.tables.table import DataTable
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -77,7 +77,7 @@ class Rows:
         return Moments.of(values, self.weight, self.people, self.size)
 
 
-def read_rows(records: Table, tally: Tally, cutoff: Cutoff | None, seed: int) -> Rows:
+def read_rows(records: DataTable, tally: Tally, cutoff: Cutoff | None, seed: int) -> Rows:
     """Every audited row or, above `MAX_ROWS`, a seeded sample in which small groups stay whole."""
     is_sample = tally.rows.sum() > MAX_ROWS
     frame = sample(records, MAX_ROWS, seed) if is_sample else records.frame

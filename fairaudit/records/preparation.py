@@ -9,17 +9,17 @@ from fairaudit.datasets import Dataset
 from fairaudit.errors import InputError
 from fairaudit.mitigation.base import Mitigator
 from fairaudit.models.reference import REFERENCE_MODELS
-from fairaudit.positives import MODEL, Positives
 from fairaudit.profiles import Profile
+from fairaudit.records.positives import MODEL, Positives
+from fairaudit.records.reshaping import reshape
+from fairaudit.records.roles import Roles
+from fairaudit.records.system import System
 from fairaudit.registry import Registry
-from fairaudit.reshaping import reshape
-from fairaudit.roles import Roles
-from fairaudit.system import System
-from fairaudit.tables.table import Table
+from fairaudit.tables.table import DataTable
 
 
 def prepare(
-    table: Table,
+    table: DataTable,
     config: Config,
     profile: Profile,
     dataset: Dataset | None,

@@ -1,0 +1,1 @@
+"""From records to the tally, the groups and the rows: all that a metric may look at."""

@@ -1,0 +1,1 @@
+"""From a table to records: a column for each role, with a model's output if there is a model."""
