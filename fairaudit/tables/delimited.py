@@ -67,6 +67,8 @@ def read_delimited(
         auto_detect=False,
         header=False,
         skiprows=skip,
+        # The default buffer is 32 MB, all of which is read even to peek at the first rows.
+        buffer_size=4 << 20,
         sep=separator,
         quotechar='"',
         escapechar='"',

@@ -19,6 +19,8 @@ from fairaudit.stats import Array
 #: The nodes of the quadrature. A loading above STEEP makes a Bernoulli nearly a step in K, which takes the finer rule.
 COARSE, FINE, STEEP = 15, 45, 2.5
 MAX_STEPS = 2000
+#: The people in a first, rough fit, and in a block whose nodes fit in the processor's cache.
+PILOT, BLOCK = 3000, 1500
 #: Keeps a Poisson rate finite where a line search overshoots.
 MAX_LOG_RATE = 100.0
 
@@ -34,6 +36,9 @@ class Observed:
     causes: Array
     #: A Gaussian's standard deviation, if it is not to be fitted.
     sd: float | None = None
+
+    def take(self, rows: slice) -> "Observed":
+        return Observed(self.family, self.values[rows], self.seen[rows], self.causes[rows], self.sd)
 
     def mean(self, predictor: Array) -> Array:
         return np.asarray(np.exp(np.minimum(predictor, MAX_LOG_RATE)) if self.family == "poisson" else expit(predictor))
@@ -67,6 +72,18 @@ def _is_steep(columns: list[Observed], parameters: list[Array]) -> bool:
 
 def infer(columns: list[Observed], parameters: list[Array], size: int | None = None) -> Posterior:
     """K given the columns. Each column's parameters are its weights, its loading and its log variance."""
+    people = len(columns[0].values)
+    if people > BLOCK and any(each.family != "gaussian" for each in columns):
+        blocks = [
+            infer([each.take(slice(at, at + BLOCK)) for each in columns], parameters, size)
+            for at in range(0, people, BLOCK)
+        ]
+        return Posterior(
+            np.concatenate([each.mean for each in blocks]),
+            np.concatenate([each.variance for each in blocks]),
+            sum(each.log_likelihood for each in blocks),
+            [np.sum(parts, axis=0) for parts in zip(*(each.gradients for each in blocks), strict=True)],
+        )
     offsets = [column.causes @ own[:-2] for column, own in zip(columns, parameters, strict=True)]
     loadings = [own[-2] for own in parameters]
     gaussian = [index for index, column in enumerate(columns) if column.family == "gaussian"]
@@ -146,39 +163,70 @@ def fit(columns: list[Observed]) -> list[Array]:
     """Each column's parameters. K's sign is such that the last column rises with it."""
     starts, scalings = zip(*map(_start, columns, _first_factor(columns)), strict=True)
     start, scaling = np.concatenate(starts), block_diag(*scalings)
-    ends = np.cumsum([len(each) for each in starts])
-    log_variances, people = ends - 1, len(columns[0].values)
-
-    def cost(point: Array, size: int) -> tuple[float, Array]:
-        flat = start + scaling @ point
-        flat[log_variances] = np.clip(flat[log_variances], -50, 50)
-        posterior = infer(columns, np.split(flat, ends[:-1]), size)
-        penalty, slope = flat**2 / 2, flat.copy()
-        inverse = np.exp(-flat[log_variances])
-        penalty[log_variances], slope[log_variances] = flat[log_variances] + inverse, 1 - inverse
-        return penalty.sum() - posterior.log_likelihood, (slope - np.concatenate(posterior.gradients)) @ scaling
-
-    def unpack(point: Array) -> list[Array]:
-        return np.split(start + scaling @ point, ends[:-1])
-
-    def stop_if_steep(point: Array) -> None:
-        if _is_steep(columns, unpack(point)):
-            raise StopIteration
-
-    # The scaling makes a unit about one standard error, which gives the tolerance its meaning.
-    options = {"maxiter": MAX_STEPS, "maxcor": 30, "maxls": 10, "gtol": 1e-3, "ftol": 1e-15}
-    search = partial(minimize, cost, jac=True, method="L-BFGS-B", options=options)
-    # The rule stays the same within a search, which a jump in the cost would mislead.
-    found = search(np.zeros(len(start)), args=COARSE, callback=stop_if_steep)
-    if _is_steep(columns, unpack(found.x)):
-        found = search(found.x, args=FINE)
-    if not abs(found.jac).max() < 0.1 + 1e-3 * people**0.5:
+    people, steps = len(columns[0].values), scaling
+    if people > 2 * PILOT and any(each.family != "gaussian" for each in columns):
+        # Quadrature is slow, so a sample finds the way and the curvature, and everyone then takes a few steps.
+        pilot = [each.take(slice(None, None, people // PILOT)) for each in columns]
+        wider = (people / len(pilot[0].values)) ** 0.5
+        start = _search(pilot, start, scaling * wider)
+        steps = _whitened(pilot, start, scaling * wider) / wider
+    found = _search(columns, start, steps)
+    if not abs(_cost(0 * found, None, columns, found, scaling)[1]).max() < 0.1 + 1e-3 * people**0.5:
         warnings.warn("The model of K did not converge. Check the features' families.", ConvergenceWarning, 2)
-    parameters = unpack(found.x)
+    parameters = _split(columns, found)
     sign = -1 if parameters[-1][-2] < 0 else 1
     for own in parameters:
         own[-2] *= sign
     return parameters
+
+
+def _split(columns: list[Observed], flat: Array) -> list[Array]:
+    return np.split(flat, np.cumsum([each.causes.shape[1] + 2 for each in columns])[:-1])
+
+
+def _cost(point: Array, size: int | None, columns: list[Observed], start: Array, scaling: Array) -> tuple[float, Array]:
+    """The negative log posterior at `start + scaling @ point`, and its gradient."""
+    flat = start + scaling @ point
+    log_variances = np.cumsum([each.causes.shape[1] + 2 for each in columns]) - 1
+    flat[log_variances] = np.clip(flat[log_variances], -50, 50)
+    posterior = infer(columns, _split(columns, flat), size)
+    penalty, slope = flat**2 / 2, flat.copy()
+    inverse = np.exp(-flat[log_variances])
+    penalty[log_variances], slope[log_variances] = flat[log_variances] + inverse, 1 - inverse
+    return penalty.sum() - posterior.log_likelihood, (slope - np.concatenate(posterior.gradients)) @ scaling
+
+
+def _search(columns: list[Observed], start: Array, scaling: Array) -> Array:
+    """The posterior mode."""
+
+    def is_steep(point: Array) -> bool:
+        return _is_steep(columns, _split(columns, start + scaling @ point))
+
+    def stop_if_steep(point: Array) -> None:
+        if is_steep(point):
+            raise StopIteration
+
+    # The scaling makes a unit about one standard error, which gives the tolerance its meaning.
+    options = {"maxiter": MAX_STEPS, "maxcor": 30, "maxls": 10, "gtol": 1e-3, "ftol": 1e-15}
+    search = partial(minimize, _cost, jac=True, method="L-BFGS-B", options=options)
+    # The rule stays the same within a search, which a jump in the cost would mislead.
+    point = np.zeros(len(start))
+    if not is_steep(point):
+        point = search(point, args=(COARSE, columns, start, scaling), callback=stop_if_steep).x
+    if is_steep(point):
+        point = search(point, args=(FINE, columns, start, scaling)).x
+    return np.asarray(start + scaling @ point)
+
+
+def _whitened(columns: list[Observed], start: Array, scaling: Array) -> Array:
+    """A scaling under which the cost curves alike in every direction, from finite differences of its gradient."""
+    step, size = 1e-3, FINE if _is_steep(columns, _split(columns, start)) else COARSE
+    slopes = np.array(
+        [_cost(point, size, columns, start, scaling)[1] for point in step * np.eye(len(start) + 1, len(start))]
+    )
+    curvature = (slopes[:-1] - slopes[-1]) / step
+    values, directions = np.linalg.eigh((curvature + curvature.T) / 2)
+    return np.asarray(scaling @ directions / np.sqrt(np.maximum(values, 1e-3)))
 
 
 def _first_factor(columns: list[Observed]) -> Array:
