@@ -6,6 +6,8 @@ Every method gets the same boosted trees' scores, worked out beforehand, so the 
 Accuracy is compared at the peer's held-out gap, on our frontier over the tolerances.
 """
 
+from functools import partial
+
 import numpy as np
 import oxonfair
 import pandas as pd
@@ -24,13 +26,19 @@ from fairaudit_plugins.thresholds import GroupThresholds
 
 TOLERANCE = 0.02
 TOLERANCES = [0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.08]
-train, test = train_test_split(adult(), test_size=0.3, random_state=0)
-y, y_test = ((part["income"] == ">50K").to_numpy(int) for part in (train, test))
-encoder = Encoder("ordered").fit(train[ADULT.defaults["features"]], y)
-X, X_test = encoder.transform(train), encoder.transform(test)
-trees = HistGradientBoostingClassifier(random_state=0)
-train["score"] = cross_val_predict(trees, X, y, cv=4, method="predict_proba")[:, 1]
-test["score"] = trees.fit(X, y).predict_proba(X_test)[:, 1]
+#: One split's accuracy is noisy by about 0.002, so the quick peers are compared over several.
+SPLITS = 5
+
+
+def use_split(seed: int) -> None:
+    global train, test, y, y_test, X, X_test, trees
+    train, test = train_test_split(adult(), test_size=0.3, random_state=seed)
+    y, y_test = ((part["income"] == ">50K").to_numpy(int) for part in (train, test))
+    encoder = Encoder("ordered").fit(train[ADULT.defaults["features"]], y)
+    X, X_test = encoder.transform(train), encoder.transform(test)
+    trees = HistGradientBoostingClassifier(random_state=0)
+    train["score"] = cross_val_predict(trees, X, y, cv=4, method="predict_proba")[:, 1]
+    test["score"] = trees.fit(X, y).predict_proba(X_test)[:, 1]
 
 
 class Recorded(ClassifierMixin, BaseEstimator):
@@ -51,17 +59,14 @@ def held_out(decisions, attribute: str) -> tuple[float, float]:
     return np.ptp(pd.Series(decisions).groupby(test[attribute].to_numpy()).mean()), np.mean(decisions == y_test)
 
 
-def compare(peer: str, decisions, frontier, attribute: str) -> None:
+def lead(decisions, frontier, attribute: str) -> float:
+    """Our accuracy less the peer's, at the peer's gap or else at our least."""
     gap, accuracy = held_out(decisions, attribute)
-    points = [held_out(each, attribute) for each in frontier]
-    gaps, accuracies = np.array(sorted(points)).T
-    ours = np.interp(gap, gaps, np.maximum.accumulate(accuracies))
-    reach = "" if gap >= gaps[0] else f", at our least gap of {gaps[0]:.4f}"
-    outcome = "met" if ours >= accuracy - 0.003 else "MISSED"
-    print(f"  {peer}: accuracy {accuracy:.4f} at a gap of {gap:.4f}. Ours: {ours:.4f}{reach} ({outcome})", flush=True)
+    gaps, accuracies = np.array(sorted(held_out(each, attribute) for each in frontier)).T
+    return np.interp(gap, gaps, np.maximum.accumulate(accuracies)) - accuracy
 
 
-def thresholds(attribute: str, tolerance: float = TOLERANCE):
+def thresholds(attribute: str, tolerance: float):
     model = GroupThresholds(Recorded(), sensitives=[attribute], tolerance=tolerance, id_column="fnlwgt")
     columns = ["score", attribute, "fnlwgt"]
     return model.fit(train[columns], y).predict(test[columns])
@@ -80,7 +85,7 @@ def oxon(attribute: str):
     return model.predict(oxonfair.DataDict(y_test, test[["score"]], test[attribute]))
 
 
-def group_blind(tolerance: float = TOLERANCE):
+def group_blind(tolerance: float):
     model = GroupBlindClassifier(FrozenEstimator(trees), tolerance=tolerance)
     return model.fit(X, y, train["sex"], scores=train["score"].to_numpy()).predict(X_test)
 
@@ -94,38 +99,26 @@ def exponentiated_gradient():
     )
 
 
-def race(job: str, ours: float, frontier, attribute: str, peer: str, work, target: int, repeats: int) -> None:
-    results = []
-    show(job, ours, peer, seconds(lambda: results.append(work()), repeats, warm_up=repeats > 1), target)
-    compare(peer, results[-1], frontier, attribute)
+def race(job: str, ours, attribute: str, name: str, peer, target: int, splits: int) -> None:
+    leads, results = [], []
+    for seed in range(splits):
+        use_split(seed)
+        if seed:
+            results.append(peer())
+        else:
+            theirs = seconds(lambda: results.append(peer()), 9 if splits > 1 else 1, warm_up=splits > 1)
+            show(job, seconds(lambda: ours(TOLERANCE), 9), name, theirs, target)
+        leads.append(lead(results[-1], [ours(each) for each in TOLERANCES], attribute))
+    outcome = "met" if np.mean(leads) >= -0.003 else "MISSED"
+    print(f"  Our accuracy less theirs at the same gap: {np.mean(leads):+.4f} ({outcome}), from {np.round(leads, 4)}")
 
 
-for attribute, peers in [
-    ("sex", [(threshold_optimizer, 2, 5), (oxon, 2, 5)]),
-    ("race", [(threshold_optimizer, 2, 5), (oxon, 100, 1)]),
+for attribute, name, peer, target, splits in [
+    ("sex", "ThresholdOptimizer", threshold_optimizer, 2, SPLITS),
+    ("sex", "OxonFair", oxon, 2, SPLITS),
+    ("race", "ThresholdOptimizer", threshold_optimizer, 2, SPLITS),
+    ("race", "OxonFair", oxon, 100, 1),
 ]:
-    time = seconds(lambda attribute=attribute: thresholds(attribute), 9)
-    frontier = [thresholds(attribute, each) for each in TOLERANCES]
-    for peer, target, repeats in peers:
-        name = "OxonFair" if peer is oxon else "ThresholdOptimizer"
-        race(
-            f"thresholds by {attribute}",
-            time,
-            frontier,
-            attribute,
-            name,
-            lambda p=peer, a=attribute: p(a),
-            target,
-            repeats,
-        )
-frontier = [group_blind(each) for each in TOLERANCES]
-race(
-    "group-blind by sex",
-    seconds(group_blind, 3),
-    frontier,
-    "sex",
-    "ExponentiatedGradient",
-    exponentiated_gradient,
-    10,
-    1,
-)
+    ours = partial(thresholds, attribute)
+    race(f"thresholds by {attribute}", ours, attribute, name, partial(peer, attribute), target, splits)
+race("group-blind by sex", group_blind, "sex", "ExponentiatedGradient", exponentiated_gradient, 10, 1)

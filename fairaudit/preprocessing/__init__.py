@@ -5,6 +5,7 @@ from fairaudit.preprocessing.encoder import Encoder
 from fairaudit.preprocessing.frames import encode_dummies, extract_sensitive, translate_categorical
 from fairaudit.preprocessing.groups import (
     check_constraint,
+    distinct_groups,
     group_codes,
     group_names,
     sensitive_columns,
@@ -26,6 +27,7 @@ __all__ = [
     "as_frame",
     "binary_target",
     "check_constraint",
+    "distinct_groups",
     "encode_dummies",
     "extract_sensitive",
     "finite_scores",

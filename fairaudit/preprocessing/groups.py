@@ -19,6 +19,12 @@ def group_names(sensitive: Any) -> Array:
 
     1, 1.0 and '1' are one group.
     """
+    names, positions = distinct_groups(sensitive)
+    return np.asarray(names[positions])
+
+
+def distinct_groups(sensitive: Any) -> tuple[Array, Array]:
+    """The same as a few names, and each row's position among them, which is quicker to work with."""
     frame = pd.DataFrame(
         sensitive if isinstance(sensitive, pd.Series | pd.DataFrame) else np.asarray(sensitive, object)
     )
@@ -29,7 +35,7 @@ def group_names(sensitive: Any) -> Array:
         combined, pairs = pd.factorize(combined * len(parts) + codes + 1)
         joined = [(names[pair // len(parts)], parts[pair % len(parts)]) for pair in pairs.tolist()]
         names = [part if not position else f"{name} & {part}" if name and part else "" for name, part in joined]
-    return np.array(names, dtype=object)[combined]
+    return np.array(names, dtype=object), combined
 
 
 def group_codes(names: Array, known: Sequence[str]) -> Array:

@@ -73,8 +73,8 @@ def binary_target(y: Any, X: pd.DataFrame) -> tuple[Array, Array]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     values = column_or_1d(aligned(y, X), warn=True)
-    check_classification_targets(values)
-    classes, codes = np.unique(values, return_inverse=True)
+    codes, classes = pd.factorize(values, sort=True, use_na_sentinel=False)
+    check_classification_targets(classes)
     if len(classes) != 2:
         raise ValueError(f"Only binary classification is supported, and y has {len(classes)} class(es).")
     return classes, codes

@@ -12,10 +12,10 @@ from fairaudit.preprocessing import (
     as_frame,
     binary_target,
     check_constraint,
+    distinct_groups,
     finite_scores,
     fit_scorer,
     group_codes,
-    group_names,
     row_draws,
     sensitive_columns,
 )
@@ -62,10 +62,11 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         identity = sensitive_columns([self.id_column], frame) if self.id_column else list(frame.columns)
         others = [name for name in frame.columns if name not in (*self.sensitives_, self.id_column)]
         self.estimator_, self.inputs_, scores = fit_scorer(self.estimator, frame, others, codes, scores)
-        names = group_names(frame[self.sensitives_])
+        names, positions = distinct_groups(frame[self.sensitives_])
         self.groups_ = sorted(set(names) - {""})
-        group = group_codes(names, self.groups_)
-        curves = [Curve.of(scores[group == code], codes[group == code]) for code in range(len(self.groups_))]
+        group = group_codes(names, self.groups_)[positions]
+        members = [np.flatnonzero(group == code) for code in range(len(self.groups_))]
+        curves = [Curve.of(scores[rows], codes[rows]) for rows in members]
         everyone = Curve.of(scores, codes)
         self.rules_ = solve(curves, self.constraint, self.tolerance) if curves else []
         self.rules_.append([(float(everyone.thresholds[everyone.gain.argmax()]), 1.0)])
@@ -77,12 +78,14 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         frame = as_frame(self, X, columns=getattr(self, "required_columns_", None))
         scores = finite_scores(self.estimator_, frame[self.inputs_])
-        group = group_codes(group_names(frame[self.sensitives_]), self.groups_)
+        names, positions = distinct_groups(frame[self.sensitives_])
+        group = group_codes(names, self.groups_)[positions]
         draws = row_draws(frame[self.identity_], self.random_state)
         thresholds = np.empty(len(frame))
-        for code in np.unique(group):
+        for code in pd.unique(group):
             choices, shares = np.array(self.rules_[code]).T
-            thresholds[group == code] = choices[np.searchsorted(np.cumsum(shares)[:-1], draws[group == code], "right")]
+            rows = np.flatnonzero(group == code)
+            thresholds[rows] = choices[np.searchsorted(np.cumsum(shares)[:-1], draws[rows], "right")]
         return np.asarray(self.classes_[(scores >= thresholds).astype(int)])
 
     def rule(self) -> pd.DataFrame:

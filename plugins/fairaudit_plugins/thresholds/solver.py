@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import isotonic_regression, linprog
-from scipy.sparse import block_array, block_diag, csr_array
+from scipy.optimize import isotonic_regression, milp
+from scipy.sparse import csr_array
 
 from fairaudit.stats import Array
 
@@ -62,25 +62,20 @@ def solve(curves: list[Curve], constraint: str, tolerance: float) -> list[Rule]:
 
 def best_mix(hulls: list[Curve], constraint: str, tolerance: float) -> tuple[list[Rule], float]:
     """A linear program in the weight on each corner, and the floor of each rate's window."""
-    rates = [hull.rates(constraint) for hull in hulls]
-    sizes, count = [len(hull.tp) for hull in hulls], len(rates[0])
-    windows = []
-    for axis in range(count):
-        defined = [index for index, each in enumerate(rates) if each[axis] is not None]
-        rows = [np.zeros(size) if (row := each[axis]) is None else row for each, size in zip(rates, sizes, strict=True)]
-        floors = np.zeros((len(defined), count))
-        floors[:, axis] = -1
-        above = [csr_array(block_diag([np.atleast_2d(row) for row in rows]))[defined], csr_array(floors)]
-        windows += [(above, np.full(len(defined), tolerance)), ([-part for part in above], np.zeros(len(defined)))]
-    totals = [block_diag([np.ones((1, size)) for size in sizes]), csr_array((len(hulls), count))]
-    solution = linprog(
-        -np.concatenate([*(hull.gain for hull in hulls), np.zeros(count)]),
-        A_ub=block_array([row for row, _ in windows]),
-        b_ub=np.concatenate([bound for _, bound in windows]),
-        A_eq=block_array([totals]),
-        b_eq=np.ones(len(hulls)),
-        method="highs-ds",
-    )
+    sizes = [len(hull.tp) for hull in hulls]
+    starts, count = np.cumsum([0, *sizes]), len(hulls[0].rates(constraint))
+    rows: list[tuple[Array, Array, float, float]] = []
+    for hull, start in zip(hulls, starts, strict=False):
+        corners = start + np.arange(len(hull.tp))
+        # A group's weights add up to 1, and each of its rates is between a floor and that plus the tolerance.
+        rows.append((corners, np.ones(len(corners)), 1, 1))
+        rates = [(axis, rate) for axis, rate in enumerate(hull.rates(constraint)) if rate is not None]
+        rows += [(np.append(corners, starts[-1] + axis), np.append(rate, -1), 0, tolerance) for axis, rate in rates]
+    columns, values, lower, upper = zip(*rows, strict=True)
+    entries = np.concatenate(values), np.concatenate(columns), np.cumsum([0, *map(len, columns)])
+    matrix = csr_array(entries, shape=(len(rows), starts[-1] + count))
+    gains = np.concatenate([*(hull.gain for hull in hulls), np.zeros(count)])
+    solution = milp(-gains, constraints=(matrix, lower, upper), options={"presolve": False})
     weights = np.split(solution.x, np.cumsum(sizes))
     rules = [
         [
