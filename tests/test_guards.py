@@ -116,3 +116,15 @@ def test_mistakes_get_their_remedy(options, message):
 def test_an_infinite_score_is_refused():
     with pytest.raises(InputError, match="cannot be infinite"):
         fairaudit.audit(applicants().replace({"skill": {applicants().skill[0]: np.inf}}), score="skill", **ROLES)
+
+
+def test_a_decision_of_0_and_1_beside_a_label_with_more_classes_is_not_guessed():
+    frame = pd.DataFrame({"group": list("aaabbb"), "y": [0, 1, 2] * 2, "d": [0, 1, 1] * 2})
+    with pytest.raises(InputError, match="--positive d=1"):
+        fairaudit.audit(frame, label="y", decision="d", positive=2, **ROLES)
+
+
+def test_the_report_never_overwrites_the_data():
+    applicants().to_csv("report.csv")
+    with pytest.raises(InputError, match="overwrite the data"):
+        fairaudit.audit("report.csv", decision="decision", **ROLES).save(".", "csv")

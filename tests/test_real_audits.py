@@ -59,6 +59,8 @@ def test_weights_move_the_estimate_and_their_scale_changes_nothing():
     rows = people[people.group == "a"]
     rate = measured(result, "selection_rate", "a")
     assert (rate.value, rate.n) == (pytest.approx(np.average(rows.score >= 0.5, weights=rows.w)), len(rows))
+    rates = [measured(result, "selection_rate", group).value for group in "ab"]
+    assert measured(result, "parity_score").value == pytest.approx(np.sqrt(np.prod(rates)) / np.mean(rates))
     assert measured(result, "mean_prediction", "a").value == pytest.approx(np.average(rows.score, weights=rows.w))
 
 

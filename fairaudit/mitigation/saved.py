@@ -116,7 +116,10 @@ def _group(value: object, column: str, cuts: list[float], names: dict[str, str],
     if not key or key in unknown or (cuts and key in spelling.NO_VALUE):
         return None
     if not cuts:
-        return names.get(key, spelling.tidy(value))
+        # A reader may have turned the code 007 into the number 7.
+        number = spelling.number(key)
+        alike = [name for known, name in names.items() if number is not None and spelling.number(known) == number]
+        return names.get(key, alike[0] if len(alike) == 1 else spelling.tidy(value))
     if (number := spelling.number(key)) is None:
         raise InputError(f"column '{column}' should hold numbers, but has '{value}'. Correct or empty the cell.")
     return Sensitive(column, tuple(cuts)).bands[sum(number >= cut for cut in cuts)]

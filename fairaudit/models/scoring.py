@@ -107,18 +107,21 @@ def _decides_by_cohort(estimator: Any) -> bool:
 def _classes(system: System, model: Model, first: nw.DataFrame[Any]) -> Classes | None:
     roles, records = system.roles, system.records
     values = list(getattr(model.estimator, "classes_", []))
-    if not values and (
-        model.task == "regression" or looks_like_scores(values := model.output(inputs_of(first)).tolist())
-    ):
+    if not values and "regression" in (model.task, roles.task):
         return None
     if roles.task == "regression":
         raise InputError(f"{model.name} predicts classes, so it cannot be audited as a regression. Leave out --task.")
-    if system.config.score_direction == "low":
-        raise InputError("a classifier's score is that of its positive class. Leave out --score-direction.")
     label = None
     if roles.label:
         found = records.collect(records.frame.select("label").unique())["label"]
         label = system.positives.classify(roles.label, found.drop_nulls().to_list())
+    if not values:
+        values = model.output(inputs_of(first)).tolist()
+        are_labels = label is not None and {spelling.key(value) for value in values} <= label.names.keys()
+        if looks_like_scores(values) and not are_labels:
+            return None
+    if system.config.score_direction == "low":
+        raise InputError("a classifier's score is that of its positive class. Leave out --score-direction.")
     saved_positive = {spelling.key(value) for value in getattr(model.estimator, "positive_labels", ())}
     if saved_positive and (saved_positive == label.positive if label else not system.config.positive):
         names = {spelling.key(value): spelling.tidy(value) for value in values}

@@ -107,6 +107,11 @@ class Positives:
             classes = Classes(column, names, frozenset())
         elif matching(wanted) or any(_is_answer(value, yes_or_no) for value in wanted):
             classes = Classes(column, names, matching(wanted))
+        elif yes_or_no and follows and label and len(label.names) > 2 and "1" not in label.positive:
+            raise InputError(
+                f"{_name(column)} has only 0 and 1, which may be two of the classes of '{label.column}' or may "
+                f"mean no and yes. Name its positive value, for example: --positive {shlex.quote(f'{column}=1')}"
+            )
         elif yes_or_no:
             classes = Classes(column, names, matching(["1"]), inferred=True)
         elif follows and label:

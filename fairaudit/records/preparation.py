@@ -68,6 +68,11 @@ def prepare(
         config.positive, [roles.label, roles.decision, MODEL if model else None], config.negative, table
     )
     records = roles.records(table, config.unknown, features, carried)
+    reshaped.notes += [
+        f"Several columns are named {name}, and the first was used. To use the next, name it “{name} (2)”."
+        for name in roles.columns
+        if f"{name} (2)" in table.columns
+    ]
     protected = [*sensitive, *reshaped.combined, *roles.chances.values()]
     system = System(
         records, roles, config, positives, profile, features, identity, protected, reshaped.excluded, reshaped.notes

@@ -118,7 +118,9 @@ class Roles:
                 each.column: table.number(each.column, unknown) if each.cuts else nw.col(each.column)
                 for each in self.sensitive
             }
-        inputs |= typed(table, features) | ({self.score: columns["score"]} if self.score in inputs else {})
+        inputs |= typed(table, features, [each.column for each in self.sensitive]) | (
+            {self.score: columns["score"]} if self.score in inputs else {}
+        )
         return table.select(columns | {INPUT + name: values for name, values in inputs.items()})
 
 

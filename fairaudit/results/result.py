@@ -89,9 +89,11 @@ class AuditResult:
         from fairaudit.report.files import save_report
 
         formats = self.config.format if format is None else validate(Config, {"format": format}).format
-        return save_report(
-            self.report, Path(folder or self.config.out).expanduser(), formats, self.files, self.config.templates
-        )
+        target, data = Path(folder or self.config.out).expanduser(), self.config.data
+        for kind in formats if isinstance(data, str | os.PathLike) else ():
+            if Path(data).expanduser().resolve() == (target / f"report.{kind}").resolve():
+                raise InputError(f"the report would overwrite the data, {data}. Choose another folder with --out.")
+        return save_report(self.report, target, formats, self.files, self.config.templates)
 
     def __repr__(self) -> str:
         return f"<AuditResult {self.verdict}: {self.report.headline}>"

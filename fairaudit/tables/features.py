@@ -1,6 +1,6 @@
 """A text file's columns with the types that models expect."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import narwhals as nw
 
@@ -9,10 +9,14 @@ from fairaudit.tables.table import NO_NUMBER, NUMBER, DataTable, stripped
 # A column with this many different values, nearly all of them numbers, is numbers with mistakes among them.
 MANY_VALUES = 20
 NEARLY_ALL = 0.95
+MISSING_TEXT = [word for word in NO_NUMBER if word not in ("?", "na", "NAN")]
 
 
-def typed(table: DataTable, columns: Sequence[str]) -> dict[str, nw.Expr]:
-    """Each column as pandas.read_csv would type it, since that is what most models learned from."""
+def typed(table: DataTable, columns: Sequence[str], groups: Collection[str] = ()) -> dict[str, nw.Expr]:
+    """Each column as pandas.read_csv would type it, since that is what most models learned from.
+
+    pandas also takes NA and None for missing text. In the `groups` they stay names.
+    """
     if not table.untyped or not columns:
         return {column: nw.col(column) for column in columns}
     tests = {}
@@ -35,6 +39,6 @@ def typed(table: DataTable, columns: Sequence[str]) -> dict[str, nw.Expr]:
             return present.cast(nw.Int64)
         if numbers == filled or (numbers > NEARLY_ALL * filled and len(table.peek(column)) >= MANY_VALUES):
             return table.number(column)
-        return nw.when(text != "").then(text)
+        return nw.when(text != "").then(text) if column in groups else nw.when(~text.is_in(MISSING_TEXT)).then(text)
 
     return {column: convert(index, column) for index, column in enumerate(columns)}

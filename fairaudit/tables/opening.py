@@ -4,10 +4,11 @@ import glob
 import hashlib
 import os
 from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any
 
 import duckdb
@@ -121,10 +122,21 @@ def _open_files(path: Path, wanted: Collection[str], sheet: str | None) -> DataT
     except (OSError, EOFError, UnicodeError, duckdb.Error) as error:
         raise InputError(f"cannot read {path}: {one_line(error)}. Check the file, or save it again.") from None
     frame = nw.from_native(relation)
-    # The file is hashed while it is counted.
-    digest = ThreadPoolExecutor(1).submit(sha256, *files)
-    source = Source(frame, path.name, digest.result, untyped=row_number is not None, resources=[connection, scratch])
+    source = Source(frame, path.name, _hashing(files), untyped=row_number is not None, resources=[connection, scratch])
     return DataTable(frame, replace(source, row_number=row_number or source.row_number))
+
+
+def _hashing(files: list[Path]) -> Callable[[], str]:
+    """Hash the files while they are counted. The thread is a daemon, so that a refusal does not wait for it."""
+    digest = cache(partial(sha256, *files))
+    thread = Thread(target=digest, daemon=True)
+    thread.start()
+
+    def result() -> str:
+        thread.join()
+        return digest()
+
+    return result
 
 
 def _plain_json(name: str, dtype: object) -> duckdb.Expression:

@@ -57,7 +57,10 @@ def parity_interval(shares: Sequence[Share]) -> tuple[float, float]:
 
 
 def _estimate(attribute: Attribute) -> Estimate:
-    shares = [Share(group.counts.favorable, group.counts.people) for group in attribute.groups if group.counts.people]
+    selected = (
+        group.share(lambda counts: counts.favorable, lambda counts: counts.people) for group in attribute.groups
+    )
+    shares = [share for share in selected if share.total]
     if len(shares) < 2:
         return Estimate.undefined("There are fewer than two groups.", attribute.people)
     if (none := sum(not share.count for share in shares)) == len(shares):

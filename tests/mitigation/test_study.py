@@ -290,3 +290,13 @@ def test_a_group_with_nobody_held_out_does_not_shift_the_other_groups_names():
     assert [group.name for group in report.attributes[0].groups] == ["b", "c"]
     assert (report.complete, seen[-1]["a"]) == (True, 1)
     assert [each.group for each in report.mitigation.alternatives[0].changes] == ["b", "c"]
+
+
+def test_a_saved_model_knows_a_code_that_a_reader_turned_into_a_number():
+    PEOPLE.replace({"group": {"a": "007", "b": "012"}}).to_csv("people.csv", index=False)
+    model = fairaudit.audit("people.csv", score="score", threshold=0.5, mitigate="thresholds", **ROLES).models[
+        "thresholds"
+    ]
+    assert (
+        model.predict(pd.read_csv("people.csv")) == model.predict(pd.read_csv("people.csv", dtype={"group": str}))
+    ).all()

@@ -193,3 +193,17 @@ def test_a_reference_model_is_audited_only_on_rows_that_it_did_not_see(name):
     assert (result.report.rows.audited, result.report.subject.model.trained_on) == (900, 2100)
     assert "group" not in result.report.subject.model.features
     assert measured(result, "auc", attribute=None).low < 0.5
+
+
+def test_a_function_that_gives_the_labels_classes_is_not_taken_for_a_score():
+    frame = PEOPLE.assign(label=PEOPLE.label + 1)
+    result = audit(lambda rows: rows.decision + 1, frame, positive=1, features="decision")
+    assert measured(result, "selection_rate", attribute=None).count == (PEOPLE.decision == 0).sum()
+
+
+def test_missing_text_reaches_a_model_as_pandas_read_it_in_training():
+    PEOPLE.assign(job=np.where(PEOPLE.label, "N/A", PEOPLE.job)).to_csv("train.csv", index=False)
+    X = pd.read_csv("train.csv")[["job"]]
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression()).fit(X, PEOPLE.label)
+    result = audit(model, pd.read_csv("train.csv", keep_default_na=False))
+    assert_reproduces(result, model.predict(X), model.decision_function(X))
