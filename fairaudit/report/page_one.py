@@ -25,6 +25,10 @@ def unassessed(view: View) -> list[str]:
         if each.checked:
             reasons[each.reason].append(each.title.lower())
     lines += [f"Not checked: {series(titles)}. {reason}" for reason, titles in reasons.items()]
+    for section in report.profile.sections:
+        skipped = [each.reason for each in report.not_assessed if each.name in section.metrics]
+        if skipped and not view.metrics.keys() & set(section.metrics) and skipped[0] not in reasons:
+            lines.append(f"Not assessed: {section.title}. {skipped[0]}")
     small = [f"{series(each.too_small, 5)} ({each.name})" for each in view.singles if each.too_small]
     combined = [name for each in view.intersections for name in each.too_small]
     if combined:

@@ -37,6 +37,7 @@ base_rate = BaseRate(
     title="Base rate",
     meaning="The share whose true outcome is positive, whatever the system decided.",
     needs={"classification"},
+    numerator="Positive",
     of=lambda counts: counts.positives,
     among=lambda counts: counts.labeled,
     empty=NO_LABELS,
@@ -136,6 +137,7 @@ accuracy = Rate(
     among=lambda counts: counts.labeled,
     higher_is="favorable",
     event="got a correct decision",
+    numerator="Correct",
     empty=NO_LABELS,
 )
 
