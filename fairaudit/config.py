@@ -12,6 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
+from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
 
 Format = Literal["html", "pdf", "json", "csv", "junit"]
@@ -147,7 +148,7 @@ class Config(Strict):
     positive_is: Polarity | None = option(None, "Whether a positive outcome helps or harms the person. Required.")
     task: Task | None = option(None, "Default: inferred from the model and the label.")
     reference: Texts = option("COL=VALUE", "The group that others are compared with.", [])
-    unknown: Texts = option("VALUE", "A sensitive value that means 'not known'. Empty cells always do.", [])
+    unknown: Texts = option("VALUE", "A sensitive value that means 'not known'. COL=VALUE applies to one column.", [])
     exclude: Texts = option("COL=VALUE", "Leave out the rows with this value, and count them.", [])
     exclude_below: float | None = option(
         "SHARE", "Count groups under this share, but do not compare them.", gt=0, lt=0.5
@@ -177,6 +178,18 @@ class Config(Strict):
     wording: Wording = Field(default_factory=Wording)
     engagement: Engagement = Field(default_factory=Engagement)
     options: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    def unknown_in(self, column: str) -> list[str]:
+        """The --unknown values that apply to a sensitive column."""
+        columns = [column, *self.sensitive, *(spec.rpartition(":")[0] for spec in self.sensitive if ":" in spec)]
+        pairs = [
+            (spelling.find(each.partition("=")[0], columns) if "=" in each else None, each) for each in self.unknown
+        ]
+        return [
+            each.partition("=")[2] if named else each
+            for named, each in pairs
+            if named is None or spelling.find(named, [column])
+        ]
 
     def options_for(self, kind: type[PluginOptions]) -> PluginOptions:
         """A plugin's options, checked."""

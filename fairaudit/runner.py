@@ -65,7 +65,7 @@ def run(
     found = assess(evidence, profile, registry)
     result = AuditResult(compose(system, evidence, found, dataset, registry, engagement), config)
     if earlier:
-        result.report.baseline = since(earlier, result.report, found.limits)
+        result.report.baseline = since(earlier, result.report, found.rulings)
     if mitigators:
         from fairaudit.mitigation.study import compare
         from fairaudit.models.threads import threads_for

@@ -43,7 +43,7 @@ class Measurement(Record):
     past_limit: bool | None = None
     verdict: Verdict | None = None
     people_needed: People | None = None
-    """Roughly how many more people in the group would settle an inconclusive check."""
+    """Roughly how many more people, across the two groups, would settle an inconclusive check."""
     unknown_low: Number = None
     unknown_high: Number = None
     """With unknown_low, how far the people of unknown group could move a comparison."""
@@ -295,6 +295,7 @@ class Baseline(Record):
     """What changed since an earlier audit."""
 
     created: str
+    data: DataInfo
     verdict: AuditVerdict
     people: People
     shifts: list[Shift]

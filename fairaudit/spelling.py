@@ -36,6 +36,11 @@ def truth(value: object) -> bool | None:
     return _TRUTH.get(key(value))
 
 
+def is_error(value: object) -> bool:
+    """Whether it is a spreadsheet's error value, such as #DIV/0! or #N/A."""
+    return bool(re.fullmatch(r"#([\w/]+[!?]|n/a)", key(value)))
+
+
 def number(value: object) -> float | None:
     try:
         return float(tidy(value))

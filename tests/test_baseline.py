@@ -3,6 +3,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fairaudit
@@ -55,3 +56,34 @@ def test_junit_and_csv():
         rows = list(csv.DictReader(file))
     assert {row["group"] for row in rows} == {"", "b", "'=1+1\x07", "'-c"}
     assert min(float(row["value"]) for row in rows if row["value"]) == -0.4
+
+
+EVEN = {"a": (500, 1000), "b": (500, 1000)}
+
+
+def test_a_named_reference_that_falls_behind_is_a_worsening():
+    audit_selections(selections(**EVEN), reference="group=a").save("earlier", "json")
+    result = audit_selections(
+        selections(**EVEN | {"a": (250, 1000)}), reference="group=a", baseline="earlier/report.json"
+    )
+    assert "of a against b went from 1.00 to 0.50" in result.report.baseline.conclusion
+
+
+def test_a_new_group_that_fails_and_strata_that_now_disagree_are_worsenings():
+    assert compare(EVEN, EVEN | {"c": (50, 1000)}, fail_on="worse").exit_code == 1
+
+    def jobs(high):
+        return pd.concat(
+            [
+                selections(a=(k, 1000), b=(1000 - k, 1000)).assign(job=k * job)
+                for job, k in [(1, high), (2, 1000 - high)]
+            ]
+        )
+
+    audit_selections(jobs(500), strata="job").save("earlier", "json")
+    assert audit_selections(jobs(800), strata="job", baseline="earlier/report.json", fail_on="worse").exit_code == 1
+
+
+def test_a_baseline_with_the_other_positive_value_is_refused():
+    with pytest.raises(fairaudit.InputError, match="positive values of decision"):
+        compare(EVEN, EVEN, positive=0)

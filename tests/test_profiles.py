@@ -135,17 +135,17 @@ def test_scoring_rates_are_strictly_above_the_median_of_everyone():
 def test_hispanic_ethnicity_takes_precedence_over_race():
     frame = pd.DataFrame(
         {
-            "Race": ["White", "White", "Black", None, "Black", None],
+            "Race": ["White", "White", "Hispanic", None, "Black", None],
             "Ethnicity": ["hispanic or latino", "Not Hispanic or Latino", None, "Hispanic", "Declined", "Not Hispanic"],
             "d": [1, 0, 1, 0, 1, 1],
         }
     )
     options = {"sensitive": ["Race", "Ethnicity"], "decision": "d", "positive_is": "favorable", "profile": "nyc-ll144"}
-    (attribute,) = fairaudit.audit(frame, unknown="Declined", **options).report.attributes
+    (attribute,) = fairaudit.audit(frame, unknown="Ethnicity=Declined", **options).report.attributes
     assert {each.name: each.n for each in attribute.groups} == {
-        "Hispanic or Latino": 2,
+        "Hispanic or Latino": 3,
         "White": 1,
-        "Black": 2,
+        "Black": 1,
         "(unknown)": 1,
     }
     with pytest.raises(fairaudit.InputError, match="cannot place: Declined"):

@@ -136,3 +136,39 @@ def test_thousands_of_sparse_strata(effect, verdict):
     assert measured(result, "impact_ratio", "b").value < 0.7
     assert found.low < effect < found.high
     assert result.verdict == verdict
+
+
+def test_a_group_with_no_decisions_is_named_and_blocks_a_pass():
+    frame = selections(a=(5000, 10_000), b=(5000, 10_000), c=(900, 2000))
+    result = audit_selections(frame.assign(decision=frame.decision.mask(frame.group == "c")))
+    assert result.verdict == "inconclusive"
+    assert (
+        "2,000 people have nothing to audit and were left out, most often in c (2,000 of 2,000)"
+        in result.report.cautions[0]
+    )
+
+
+def test_a_like_for_like_pass_cannot_rest_on_a_minority_of_the_people():
+    parts = {"x": {"a": (300, 600), "b": (300, 600)}, "y": {"a": (900, 1000)}, "z": {"b": (100, 1000)}}
+    result = audit_selections(
+        pd.concat([selections(**groups).assign(job=job) for job, groups in parts.items()]), strata="job"
+    )
+    assert result.verdict == "inconclusive"
+    assert any("could not be compared like with like" in each for each in result.report.cautions)
+
+
+def test_like_for_like_bounds_are_the_pooled_ones_in_a_single_stratum():
+    result = audit_selections(selections(a=(30, 50), b=(25, 50), **{"": (3, 7)}).assign(job="x"), strata="job")
+    pooled, within = (measured(result, name, "b") for name in ("impact_ratio", "stratified_impact_ratio"))
+    assert (within.unknown_low, within.unknown_high) == pytest.approx((pooled.unknown_low, pooled.unknown_high))
+
+
+def test_an_unknown_value_can_be_tied_to_one_column():
+    frame = selections(**{"1": (30, 50), "2": (25, 50), "9": (3, 7)}).assign(race=list("198888"))
+    report = audit_selections(frame, sensitive=["group", "race"], unknown="Group=9").report
+    assert [[each.name for each in one.groups] for one in report.attributes[:2]] == [
+        ["1", "2", "(unknown)"],
+        ["1", "8", "9"],
+    ]
+    with pytest.raises(fairaudit.InputError, match="Did you mean 'group'"):
+        audit_selections(frame, unknown="grup=9")

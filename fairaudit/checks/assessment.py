@@ -57,7 +57,7 @@ def assess(evidence: Evidence, profile: Profile, registry: Registry, *, alternat
     found.limits = limits_for(checks, evidence, registry, measured)
     found.rulings = rule(run_trials(found.limits, evidence.attributes), evidence)
     annotate(found.measurements, found.rulings)
-    found.verdict = combine(found.rulings, evidence.singles)
+    found.verdict = combine(found.rulings, evidence.singles, evidence)
     unmade = len(checks) - len(found.limits) - sum(each.checked for each in found.not_assessed)
     if unmade > 0 and found.verdict == "pass":
         found.verdict = "inconclusive"

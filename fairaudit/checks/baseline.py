@@ -6,8 +6,10 @@ from scipy.special import ndtri
 
 from fairaudit import spelling, stats
 from fairaudit.checks.limits import Limit
+from fairaudit.checks.trials import Trial
+from fairaudit.checks.verdicts import Ruling
 from fairaudit.errors import InputError
-from fairaudit.formats import number
+from fairaudit.formats import number, series
 from fairaudit.metrics.rates import RateComparison
 from fairaudit.schema import Baseline, Measurement, Report, Shift
 from fairaudit.stats import Estimate, Share
@@ -15,46 +17,48 @@ from fairaudit.stats import Estimate, Share
 Lookup = dict[tuple[str, str, str], Measurement]
 
 
-def since(earlier: Report, now: Report, limits: list[Limit]) -> Baseline:
-    """Each checked comparison, against the same pair of groups then. The two audits count as independent."""
-    if earlier.subject.positive_is != now.subject.positive_is:
-        raise InputError(
-            f"in the baseline a positive outcome is {earlier.subject.positive_is}, and here it is "
-            f"{now.subject.positive_is}. Give a baseline of the same audit."
-        )
-    then, current = _lookup(earlier), _lookup(now)
-    pairs = []
-    missing: dict[str, None] = {}
-    for limit in limits:
-        for (metric, _, _), after in current.items():
-            if metric != limit.metric.name or after.group == after.reference:
+def since(earlier: Report, now: Report, rulings: list[Ruling]) -> Baseline:
+    """Each group's pair with the reference, and the pair that decided its verdict, against the same pair then."""
+    _refuse_another_audit(earlier, now)
+    then = _lookup(earlier)
+    pairs, missing, new_failures = [], set(), []
+    for ruling in rulings:
+        metric, group = ruling.trial.limit.metric, ruling.group
+        old = then.get(_key(metric.name, group.attribute, group.name))
+        # More data can turn an inconclusive check into a failure with nothing having got worse.
+        if ruling.verdict == "fail" and (old is None or old.verdict in ("pass", None)):
+            new_failures.append(ruling)
+        for trial in dict.fromkeys([ruling.against_reference, ruling.trial]):
+            if trial is None or trial.stratum:
                 continue
-            if (before := _earlier_estimate(limit, after, then)) is None:
-                missing[f"{after.group} ({after.attribute})"] = None
+            if (before := _earlier_estimate(trial, then)) is None:
+                missing.add(f"{group.name} ({group.attribute})")
             else:
-                pairs.append((limit, before, after))
-    checked = {check.metric for check in earlier.checks}
-    gone = [each for key, each in then.items() if each.metric in checked and key not in current]
-    missing |= dict.fromkeys(f"{each.group} ({each.attribute})" for each in gone)
+                pairs.append((trial, before, old.verdict if old else None, ruling.verdict))
     if not pairs:
         raise InputError("the baseline has none of this audit's checks and groups. Give a baseline of the same audit.")
+    checked, current = {check.metric for check in earlier.checks}, _lookup(now)
+    missing |= {
+        f"{each.group} ({each.attribute})"
+        for key, each in then.items()
+        if each.metric in checked and key not in current
+    }
 
-    tests = [_z(limit, before, _estimate(after)) for limit, before, after in pairs]
-    corrected = stats.holm([math.erfc(abs(z) / math.sqrt(2)) for z in tests])
+    tests = [_z(trial.limit, before, trial.contrast.estimate) for trial, before, _, _ in pairs]
+    corrected = stats.holm([math.erfc(z / math.sqrt(2)) for z in tests])
     shifts = []
-    for (limit, before, after), p_holm in zip(pairs, corrected, strict=True):
-        harm = _harm(limit, _estimate(after).value) - _harm(limit, before.value)
-        old = then.get(_key(after.metric, after.attribute, after.group))
+    for (trial, before, was, verdict), p_holm in zip(pairs, corrected, strict=True):
+        harm = _harm(trial.limit, trial.contrast.estimate.value) - _harm(trial.limit, before.value)
         shifts.append(
             Shift(
-                metric=after.metric,
-                attribute=str(after.attribute),
-                group=str(after.group),
-                reference=str(after.reference),
+                metric=trial.limit.metric.name,
+                attribute=trial.attribute.name,
+                group=str(trial.group.name),
+                reference=str(trial.other.name),
                 before=before.value,
-                after=after.value,
-                verdict_before=old.verdict if old else None,
-                verdict_after=after.verdict,
+                after=trial.contrast.estimate.value,
+                verdict_before=was,
+                verdict_after=verdict,
                 p_holm=p_holm,
                 change=None if not p_holm < stats.ALPHA or not abs(harm) > 0 else "worse" if harm > 0 else "better",
             )
@@ -62,23 +66,50 @@ def since(earlier: Report, now: Report, limits: list[Limit]) -> Baseline:
     worse = sorted(
         (each for each in shifts if each.change == "worse"), key=lambda each: (" & " in each.attribute, each.p_holm)
     )
-    day = earlier.created[:10]
-    conclusion = f"Nothing is significantly worse than on {day}, when the verdict was {earlier.verdict}."
-    if worse:
-        first, info = worse[0], next(each for each in now.metrics if each.name == worse[0].metric)
-        conclusion = (
-            f"Significantly worse than on {day}: the {info.title.lower()} of {first.group} against {first.reference} "
-            f"went from {number(first.before, info.unit)} to {number(first.after, info.unit)}."
-        ) + (f" {len(worse) - 1} more also worsened." if len(worse) > 1 else "")
     return Baseline(
         created=earlier.created,
+        data=earlier.subject.data,
         verdict=earlier.verdict,
         people=earlier.people.audited,
         shifts=shifts,
-        not_compared=list(missing),
-        worsened=bool(worse),
-        conclusion=conclusion,
+        not_compared=sorted(missing),
+        worsened=bool(worse or new_failures),
+        conclusion=_conclusion(earlier, now, worse, new_failures),
     )
+
+
+def _refuse_another_audit(earlier: Report, now: Report) -> None:
+    def meaning(report: Report) -> dict[str, object]:
+        positives = {
+            f"the positive values of {each.column}": sorted(map(spelling.key, each.positive))
+            for each in report.subject.outcomes
+            if each.positive
+        }
+        direction = report.settings.get("score_direction", "high")
+        return positives | {"--positive-is": report.subject.positive_is, "--score-direction": direction}
+
+    then = meaning(earlier)
+    for name, value in meaning(now).items():
+        if then.get(name, value) != value:
+            raise InputError(
+                f"the baseline differs in {name}, so the two cannot be compared. Give one of the same audit."
+            )
+
+
+def _conclusion(earlier: Report, now: Report, worse: list[Shift], new_failures: list[Ruling]) -> str:
+    day = earlier.created[:10]
+    if worse:
+        first, info = worse[0], next(each for each in now.metrics if each.name == worse[0].metric)
+        return (
+            f"Significantly worse than on {day}: the {info.title.lower()} of {first.group} against {first.reference} "
+            f"went from {number(first.before, info.unit)} to {number(first.after, info.unit)}."
+        ) + (f" {len(worse) - 1} more also worsened." if len(worse) > 1 else "")
+    if new_failures:
+        names = series(list(dict.fromkeys(str(each.group.name) for each in new_failures)))
+        return f"Worse than on {day}: checks now fail for {names}, which passed or was not there then."
+    if now.verdict == "fail" and earlier.verdict != "fail":
+        return f"The audit now fails and was {earlier.verdict} on {day}, but no change since then is significant."
+    return f"Nothing is significantly worse than on {day}, when the verdict was {earlier.verdict}."
 
 
 def _key(metric: str, attribute: str | None, group: str | None) -> tuple[str, str, str]:
@@ -99,15 +130,15 @@ def _estimate(measurement: Measurement) -> Estimate:
     )
 
 
-def _earlier_estimate(limit: Limit, after: Measurement, then: Lookup) -> Estimate | None:
-    """The most favored group may have changed since, so the earlier value is remade for today's pair."""
-    metric, attribute = limit.metric, after.attribute
-    own, other = (then.get(_key(metric.name, attribute, group)) for group in (after.group, after.reference))
+def _earlier_estimate(trial: Trial, then: Lookup) -> Estimate | None:
+    """The earlier report has each group against its own reference, so another pair's value is remade."""
+    metric, attribute, names = trial.limit.metric, trial.attribute.name, (trial.group.name, trial.other.name)
+    own, other = (then.get(_key(metric.name, attribute, group)) for group in names)
     if own is None or other is None:
         return None
-    if spelling.key(own.reference) == spelling.key(after.reference):
+    if spelling.key(own.reference) == spelling.key(trial.other.name):
         return _estimate(own)
-    rates = [then.get(_key(metric.of.name, attribute, group)) for group in (after.group, after.reference)]
+    rates = [then.get(_key(metric.of.name, attribute, group)) for group in names]
     shares = [Share(each.count, each.n) for each in rates if each and each.count is not None]
     if isinstance(metric, RateComparison) and len(shares) == 2:
         return metric.compare(shares[0], shares[1]).estimate

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fairaudit import spelling
+from fairaudit.checks.absences import absences
 from fairaudit.checks.verdicts import Ruling
 from fairaudit.evidence.gathering import Evidence
 from fairaudit.evidence.groups import Attribute
@@ -10,6 +11,8 @@ from fairaudit.formats import number, series
 from fairaudit.metrics.stratified import Stratified
 from fairaudit.stats import ALPHA
 
+#: Below this share of two groups in common strata, page 1 says so.
+MOST_OVERLAP = 0.75
 _NO_ANSWER = ("unknown", "decline", "prefer not", "not disclosed", "undisclosed", "not specified", "not stated")
 
 
@@ -18,6 +21,13 @@ def cautions(evidence: Evidence, rulings: list[Ruling], words: dict[str, str]) -
     if not counts.favorable or not counts.unfavorable:
         event = words["favorable" if counts.favorable else "unfavorable"]
         yield f"All {counts.people:,.0f} {people} {event}. Equal rates are then no evidence of anything."
+    if gone := absences(evidence):
+        most = series([f"{each.group} ({each.left_out:,.0f} of {each.people:,.0f})" for each in gone[:2]])
+        blocked = " The audit cannot pass without them." if gone[0].is_decisive else ""
+        yield (
+            f"{tally.people[~tally.audited].sum():,.0f} {people} have nothing to audit and were left out, most often "
+            f"in {most}.{blocked}"
+        )
     for classes in filter(None, [tally.decision_classes, tally.label_classes]):
         if len(negative := classes.describe().negative) > 1 and not evidence.config.negative:
             yield (
@@ -28,6 +38,11 @@ def cautions(evidence: Evidence, rulings: list[Ruling], words: dict[str, str]) -
         own = [each for each in rulings if each.trial.attribute is attribute]
         yield from _about_groups(attribute, own, counts.people, people)
         yield from _reversal(own, words)
+        if apart := [str(each.group.name) for each in own if each.group.large and each.trial.overlap < MOST_OVERLAP]:
+            yield (
+                f"Many {people} are in a {words['strata']} that has only one of two groups, and so could not be "
+                f"compared like with like: {series(list(dict.fromkeys(apart)))} ({attribute.name})."
+            )
     if "label" not in evidence.lacks and (unlabeled := tally.people[tally.audited & (tally.label < 0)].sum()):
         yield (
             f"The true outcome of {unlabeled:,.0f} of the {people} ({number(unlabeled / counts.people, 'share')}) is "

@@ -36,8 +36,11 @@ def find(rulings: list[Ruling], words: dict[str, str]) -> list[Finding]:
         if not topic or topic[0].verdict == ruling.verdict:
             topic.append(ruling)
     # Rounded, so that of two checks on one question the profile's first is chosen.
-    leads = [(max(topic, key=lambda each: round(each.trial.affected, 6)), topic) for topic in topics.values()]
-    leads.sort(key=lambda pair: (pair[0].verdict != "fail", -pair[0].trial.affected))
+    leads = [
+        (max(topic, key=lambda each: (each.trial.past, round(each.trial.affected, 6))), topic)
+        for topic in topics.values()
+    ]
+    leads.sort(key=lambda pair: (pair[0].verdict != "fail", not pair[0].trial.past, -pair[0].trial.affected))
     return [_finding(lead, topic, words) for lead, topic in leads]
 
 

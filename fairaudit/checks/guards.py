@@ -8,7 +8,7 @@ from scipy.special import stdtr
 
 from fairaudit import spelling, stats
 from fairaudit.config import Config, flag
-from fairaudit.errors import InputError, listing, near_twin
+from fairaudit.errors import InputError, did_you_mean, listing, near_twin
 from fairaudit.evidence.gathering import Evidence
 from fairaudit.profiles import Profile
 from fairaudit.records.positives import MODEL
@@ -45,6 +45,7 @@ def refuse_conflicts(config: Config, profile: Profile) -> None:
 def refuse_misleading(evidence: Evidence) -> None:
     _refuse_nothing_to_compare(evidence)
     _refuse_misspelt_unknowns(evidence)
+    _refuse_blank_for_no(evidence)
     config = evidence.config
     for name in ("threshold", "budget", "score_direction"):
         if getattr(config, name) is not None and not evidence.everyone.counts.scored:
@@ -71,12 +72,29 @@ def _refuse_nothing_to_compare(evidence: Evidence) -> None:
         raise InputError(f"there is nothing to compare: {found}. An audit needs at least two groups.")
 
 
+def _refuse_blank_for_no(evidence: Evidence) -> None:
+    """A column of ticks and blanks would be audited on the ticks alone."""
+    tally = evidence.tally
+    classes = tally.label_classes if evidence.audits_label else tally.decision_classes
+    blanks = tally.people[(tally.decision < 0) & (tally.codes >= 0).any(axis=1)].sum()
+    if classes and blanks and classes.positive == classes.names.keys():
+        raise InputError(
+            f"column '{classes.column}' has only positive values, and {blanks:,.0f} empty cells. If empty means "
+            f"no, add --negative ''. If it means undecided, there is nothing to compare."
+        )
+
+
 def _refuse_misspelt_unknowns(evidence: Evidence) -> None:
     """An --unknown value may be absent from this month's file, but not while a near twin of it is present."""
-    categories = evidence.tally.categories
-    for value in evidence.config.unknown:
-        found = any(spelling.key(value) in each.unknown for each in categories)
-        if not found and (twin := near_twin(value, [name for each in categories for name in each.names])):
+    config, columns = evidence.config, list(zip(evidence.roles.sensitive, evidence.tally.categories, strict=True))
+    for value in dict.fromkeys(value for each, _ in columns for value in config.unknown_in(each.column)):
+        where = [found for each, found in columns if value in config.unknown_in(each.column)]
+        if any(spelling.key(value) in each.unknown for each in where):
+            continue
+        if "=" in value and (name := value.partition("=")[0])[-1:].isalnum():
+            hint = did_you_mean(name, [each.column for each, _ in columns])
+            raise InputError(f"in --unknown {value}, '{name}' is not a sensitive column. {hint}")
+        if twin := near_twin(value, [name for each in where for name in each.names]):
             raise InputError(f"the --unknown value '{value}' never occurs. Did you mean '{twin}'?")
 
 

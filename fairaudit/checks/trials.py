@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from scipy.special import ndtri
 
@@ -59,8 +60,16 @@ class Trial:
         distance = abs(estimate.value - self.limit.metric.parity) if estimate.defined else 0
         return estimate.n * math.erf(distance / math.sqrt(8))
 
+    @cached_property
+    def overlap(self) -> float:
+        """For a like-for-like trial, the share in common strata of whichever group has more of its people there."""
+        if self.stratum or not isinstance(metric := self.limit.metric, Stratified):
+            return 1.0
+        both = zip(metric.side_by_side(self.group, self.other), (self.group, self.other), strict=True)
+        return float(max(shared.counts.people.sum() / whole.counts.people for shared, whole in both))
+
     def people_needed(self) -> int | None:
-        """Roughly how many more of the group would settle it, if the rates held and the other group grew alike."""
+        """Roughly how many more people would settle it, if the rates held and both groups grew alike."""
         estimate = self.contrast.estimate
         if not math.isfinite(estimate.value):
             return None
@@ -77,7 +86,7 @@ class Trial:
                 values = [math.log(value) for value in values]
             value, limit, bound = values
             growth = ((value - bound) / (value - limit)) ** 2 if abs(value - limit) > 1e-9 else math.inf
-        more = self.group.counts.people * (growth - 1)
+        more = (self.group.counts.people + self.other.counts.people) * (growth - 1)
         return int(float(f"{max(more, 10):.2g}")) if 0 < more < 1e9 else None
 
 

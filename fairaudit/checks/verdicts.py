@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from fairaudit.checks.absences import absences
 from fairaudit.checks.limits import Limit
 from fairaudit.checks.trials import Trial
 from fairaudit.evidence.gathering import Evidence
 from fairaudit.evidence.grouping import LARGE_PEOPLE
 from fairaudit.evidence.groups import Attribute, Group
-from fairaudit.formats import number
+from fairaudit.formats import number, p_value
 from fairaudit.schema import AuditVerdict, Measurement, Verdict
 
 
@@ -50,7 +51,13 @@ def _rule_on_group(trials: list[Trial], uniform: bool) -> Ruling | None:
     within_strata = [each for trial in trials for each in trial.strata or ()]
     if failures := [trial for trial in trials + within_strata if trial.fails]:
         worst = main if main in failures and main else max(failures, key=lambda trial: trial.affected)
-        return Ruling(group, "fail", worst, main, f"{_pair(worst)} is past the limit, and significant.")
+        return Ruling(
+            group,
+            "fail",
+            worst,
+            main,
+            f"{_pair(worst)} is past the limit, and significant (Holm p {_p(worst.p_holm)}).",
+        )
     # The reference has no interval of its own, so it answers for the pairs in which it is behind.
     decisive = [main] if main else [each for each in trials if each.limit.is_behind(each.contrast) or each.strata]
     if not decisive:
@@ -68,6 +75,9 @@ def _rule_on_group(trials: list[Trial], uniform: bool) -> Ruling | None:
         doubt = doubts[0]
         needed = doubt.people_needed()
         return Ruling(group, "inconclusive", doubt, main, _doubt(doubt, needed), needed)
+    if apart := [trial for trial in decisive if trial.overlap < 0.5]:
+        note = f"Most of {group.name} and of {apart[0].other.name} are in strata that the other is not in."
+        return Ruling(group, "inconclusive", apart[0], main, note)
     if not sizable and any(trial.strata is not None for trial in decisive):
         return Ruling(group, "inconclusive", decisive[0], main, "The strata disagree, and each is too small to judge.")
     return Ruling(group, "pass", decisive[0], main)
@@ -80,11 +90,15 @@ def _pair(trial: Trial) -> str:
     return f"{trial.group.name} against {trial.other.name}{place}{shown}"
 
 
+def _p(value: float) -> str:
+    return f"= {p_value(value)}".replace("= <", "<")
+
+
 def _doubt(trial: Trial, needed: int | None) -> str | None:
     if not trial.contrast.estimate.defined:
         return trial.contrast.estimate.note
     state = "is past the limit, but could be chance" if trial.past else "has an interval that crosses the limit"
-    remedy = f" About {needed:,} more people in the group would settle it." if needed else ""
+    remedy = f" About {needed:,} more people across the two groups would settle it." if needed else ""
     return f"{_pair(trial)} {state}.{remedy}"
 
 
@@ -102,7 +116,7 @@ def annotate(measurements: Iterable[Measurement], rulings: list[Ruling]) -> None
                 measurement.p_holm = None if math.isnan(main.p_holm) else main.p_holm
 
 
-def combine(rulings: list[Ruling], attributes: list[Attribute]) -> AuditVerdict:
+def combine(rulings: list[Ruling], attributes: list[Attribute], evidence: Evidence) -> AuditVerdict:
     """Any group can fail the attributes. Only the large ones, at least two in each, can make them pass."""
     if not rulings:
         return "not-assessed"
@@ -112,4 +126,7 @@ def combine(rulings: list[Ruling], attributes: list[Attribute]) -> AuditVerdict:
     deciding = {group for groups in large for group in groups}
     settled = all(ruling.verdict == "pass" for ruling in rulings if ruling.group in deciding)
     settled &= {ruling.group.attribute for ruling in rulings} >= {attribute.name for attribute in attributes}
+    settled &= not {each.attribute for each in absences(evidence) if each.is_decisive} & {
+        each.name for each in attributes
+    }
     return "pass" if settled and all(len(groups) >= 2 for groups in large) else "inconclusive"

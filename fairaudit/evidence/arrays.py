@@ -45,6 +45,6 @@ def count_by_group(
     table = open_table(frame)
     roles = Roles.resolve(table, config, "classification")
     positives = Positives([] if positive is None else [str(positive)], [roles.label, roles.decision])
-    evidence = gather(System(roles.records(table, []), roles, config, positives))
+    evidence = gather(System(roles.records(table, config), roles, config, positives))
     positives.refuse_unused()
     return evidence.everyone.counts, {str(group.name): group.counts for group in evidence.attributes[0].groups}

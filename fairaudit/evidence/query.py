@@ -11,6 +11,11 @@ from fairaudit.tables.table import DataTable, for_grouping
 
 #: Published probabilities are rounded, so they may add up to a little over 1.
 MOST_CHANCE = 1.02
+MOST_PEOPLE = 1e11
+
+
+def is_no_count(count: nw.Expr) -> nw.Expr:
+    return (count < 0) | (count > count.floor()) | (count > MOST_PEOPLE)
 
 
 def query(records: DataTable, roles: Roles, cutoff: Cutoff | None, centre: float) -> Any:
@@ -26,7 +31,7 @@ def query(records: DataTable, roles: Roles, cutoff: Cutoff | None, centre: float
     count, weight = nw.col("count"), nw.col("weight")
     if "count" in columns:
         sums["people"] = count
-        keys["bad count"] = ((count < 0) | (count > count.floor())).fill_null(False)
+        keys["bad count"] = is_no_count(count).fill_null(False)
     if "weight" in columns:
         sums["weights"] = weight * count if "count" in columns else weight
         sums["squared weights"] = sums["weights"] * weight

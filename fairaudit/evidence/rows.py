@@ -131,7 +131,7 @@ def code_batch(batch: nw.DataFrame[Any], tally: Tally, cutoff: Cutoff | None) ->
 
     def coded(name: str, code: Callable[[object], int]) -> Array:
         position, distinct = pd.factorize(batch[name].to_pandas())
-        codes: Array = np.array([*map(code, distinct.tolist()), -1], dtype=np.int16)[position]
+        codes: Array = np.array([*map(code, distinct.tolist()), code(None)], dtype=np.int16)[position]
         return codes
 
     score = numbers("score", np.nan)

@@ -11,7 +11,7 @@ from fairaudit import spelling
 from fairaudit.errors import InputError
 from fairaudit.evidence.categories import UNKNOWN, Categories, encode
 from fairaudit.evidence.cutoff import Cutoff
-from fairaudit.evidence.query import query
+from fairaudit.evidence.query import is_no_count, query
 from fairaudit.records.positives import Classes
 from fairaudit.records.roles import MAX_GROUPS, Roles, too_many_groups
 from fairaudit.records.system import System
@@ -109,9 +109,14 @@ def count(system: System, records: DataTable, cutoff: Cutoff | None) -> Tally:
     categories, codes = [], np.zeros((len(rows), len(roles.sensitive)), dtype=np.int32)
     for index, each in enumerate(roles.sensitive):
         values = cells.values(f"group {index}")
-        found = Categories.of_bands(each.bands) if each.cuts else Categories.of(values, people, system.config.unknown)
+        found = (
+            Categories.of_bands(each.bands)
+            if each.cuts
+            else Categories.of(values, people, system.config.unknown_in(each.column))
+        )
         if len(found.names) > MAX_GROUPS:
             raise too_many_groups(each.column)
+        _refuse_errors(records, each.column, values, found)
         categories.append(found)
         codes[:, index] = encode(values, found.code)
 
@@ -160,7 +165,7 @@ def _refuse_impossible(cells: _Cells, records: DataTable, roles: Roles) -> None:
         return f", but {found[0]} has {found[1]}" if found else ""
 
     if cells.flags("bad count").any():
-        place = where(roles.count, lambda value: (value < 0) | (value > value.floor()))
+        place = where(roles.count, is_no_count)
         raise InputError(f"column '{roles.count}' must hold whole numbers of people{place}. Correct it.")
     if cells.flags("bad weight").any() or not np.isfinite(cells.sums("squared weights")).all():
         place = where(roles.weight, lambda value: (value < 0) | ~value.is_finite())
@@ -173,6 +178,17 @@ def _refuse_impossible(cells: _Cells, records: DataTable, roles: Roles) -> None:
     if not np.isfinite(cells.sums("score squares")).all():
         place = where(roles.score, lambda value: ~value.is_finite())
         raise InputError(f"scores cannot be infinite{place}. Correct it, or empty the cell to leave it out.")
+
+
+def _refuse_errors(records: DataTable, column: str, values: list[Any], found: Categories) -> None:
+    """A failed lookup in a spreadsheet is no group."""
+    for name in filter(spelling.is_error, found.names):
+        raw = list({value for value in values if spelling.key(value) == spelling.key(name)})
+        place = column in records.source.frame.columns and records.first(column, nw.col(column).is_in(raw))
+        raise InputError(
+            f"in column '{column}', {place[0] if place else 'a row'} has the spreadsheet error '{name}'. Correct it, "
+            f"or count those people as of unknown group with --unknown '{name}'"
+        )
 
 
 def _centre(records: DataTable, cutoff: Cutoff | None) -> float:

@@ -84,6 +84,25 @@ class MantelHaenszel(Stratified):
         # The weights are rounded, so a value that is at the limit would land on either side of it by chance.
         return replace(contrast, exact=contrast.exact and contrast.exact.limit_denominator(10**6))
 
+    def bounds(self, group: Group, other: Group, unknown: Group) -> tuple[float, float] | None:
+        """The value when, in every stratum, the unknown people are placed in the two most extreme ways."""
+        strata, own, theirs = _shared(group, other)
+        first, second = (self.pooled.of.share(each) for each in (group.within(own), other.within(theirs)))
+        rest = self.pooled.of.share(unknown.within(np.arange(len(unknown.strata[0]))))
+        at = np.minimum(np.searchsorted(unknown.strata[0], strata), len(unknown.strata[0]) - 1)
+        with_it, without = (
+            each[at] * (unknown.strata[0][at] == strata) for each in (rest.count, rest.total - rest.count)
+        )
+        both = first.total * second.total > 0
+        if not both.any():
+            return None
+
+        def value(k1: Array, n1: Array, k2: Array, n2: Array) -> float:
+            cells = first.count + k1, first.total + n1, second.count + k2, second.total + n2
+            return self.pooled.compare(*StrataTables(*(each[both] for each in cells)).shares(), 1.0).estimate.value
+
+        return value(0 * without, without, with_it, with_it), value(with_it, with_it, 0 * without, without)
+
     def pooling_p_value(self, group: Group, other: Group) -> float:
         return self.tables(group, other).breslow_day()[1]
 

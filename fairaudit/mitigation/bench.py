@@ -105,7 +105,7 @@ class Bench:
                     "column": each.column,
                     "cuts": list(each.cuts),
                     "names": {key: found.names[position] for key, position in found.positions.items()},
-                    "unknown": [spelling.key(value) for value in config.unknown],
+                    "unknown": [spelling.key(value) for value in config.unknown_in(each.column)],
                 }
         outcome = label.describe() if label else None
         has_probabilities = self.system.model and hasattr(self.system.model.estimator, "predict_proba")

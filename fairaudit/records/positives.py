@@ -84,9 +84,13 @@ class Positives:
             for name in spellings
             if (key := name.casefold()) not in spelling.NO_VALUE or (key and key in wanted)
         }
+        # An empty cell can be named negative only in the column that is audited, as a label may really be missing.
+        names |= {"": "(empty)"} if "" in self._negatives and column == self._columns[-1] != MODEL else {}
         self._seen |= names
         self._refuse_strays(column, names, wanted, values)
-        yes_or_no = all(spelling.truth(key) is not None or (key in self._negatives and len(names) > 2) for key in names)
+        yes_or_no = all(
+            spelling.truth(key) is not None or (key in self._negatives and (len(names) > 2 or not key)) for key in names
+        )
         follows = label is not None and names.keys() <= label.names.keys()
 
         def matching(keys: Iterable[str]) -> frozenset[str]:
@@ -135,7 +139,7 @@ class Positives:
         is_yes_or_no = {True, False} <= set(map(spelling.truth, names)) and not all(
             spelling.number(key) is not None for key in names
         )
-        errors = [key for key in unnamed if key.startswith("#") and key.endswith(("!", "?", "n/a"))]
+        errors = list(filter(spelling.is_error, unnamed))
         strays = errors or (unnamed if is_yes_or_no or self._negatives & names.keys() else [])
         if not strays or column == MODEL:
             return

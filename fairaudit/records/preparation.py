@@ -67,7 +67,7 @@ def prepare(
     positives = Positives(
         config.positive, [roles.label, roles.decision, MODEL if model else None], config.negative, table
     )
-    records = roles.records(table, config.unknown, features, carried)
+    records = roles.records(table, config, features, carried)
     reshaped.notes += [
         f"Several columns are named {name}, and the first was used. To use the next, name it “{name} (2)”."
         for name in roles.columns

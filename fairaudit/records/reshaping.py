@@ -80,17 +80,26 @@ def _combine(reshaped: Reshaped, rule: Combination) -> None:
         return
     first, second = table.column(base, "--sensitive"), table.column(over, "--sensitive")
     values = table.collect(table.frame.select(second).drop_nulls().unique().head(MAX_GROUPS))[second].to_list()
-    yes, no = ({spelling.key(each) for each in words} for words in (rule.yes, [*rule.no, *config.unknown, ""]))
+    yes, no = (
+        {spelling.key(each) for each in words} for words in (rule.yes, [*rule.no, *config.unknown_in(second), ""])
+    )
     if strangers := [value for value in values if spelling.key(value) not in yes | no]:
         raise InputError(
             f"the profile reads '{second}' as {rule.value} or not, and cannot place: {listing(strangers)}. Mark a "
             f"non-answer with --unknown, or correct the value. {did_you_mean(str(strangers[0]), rule.yes + rule.no)}"
         )
     wins = _is_one_of(second, [value for value in values if spelling.key(value) in yes])
+    # The first column may name the value too, in any of its spellings.
+    named = table.collect(table.frame.select(first).drop_nulls().unique().head(MAX_GROUPS))[first].to_list()
+    wins |= _is_one_of(
+        first, [value for value in named if spelling.key(value) in yes and spelling.truth(value) is None]
+    )
     merged = nw.when(wins).then(nw.lit(rule.value)).otherwise(nw.col(first).cast(nw.String))
     reshaped.table = replace(table, frame=table.frame.with_columns(merged.alias(rule.name)))
     sensitive = [rule.name if spec == base else spec for spec in config.sensitive if spec != over]
-    reshaped.config = config.model_copy(update={"sensitive": sensitive})
+    unknown = [f"{rule.name}={value}" for value in config.unknown_in(first) if value not in config.unknown]
+    unknown += [each for each in config.unknown if not spelling.find(each.partition("=")[0], [first, second])]
+    reshaped.config = config.model_copy(update={"sensitive": sensitive, "unknown": unknown})
     reshaped.combined += [first, second]
     reshaped.notes.append(f"Anyone whose {second} is {rule.value} is counted as that. Everyone else goes by {first}.")
 

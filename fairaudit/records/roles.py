@@ -92,10 +92,13 @@ class Roles:
         return named + [name for name in (self.label, self.decision, self.score, self.count, self.weight) if name]
 
     def records(
-        self, table: DataTable, unknown: Sequence[str], features: Sequence[str] = (), carried: Sequence[str] = ()
+        self, table: DataTable, config: Config, features: Sequence[str] = (), carried: Sequence[str] = ()
     ) -> DataTable:
         """The columns with a role, each named for it. `features` follow, typed for a model, and `carried`, as is."""
-        columns = {f"group {i}": each.expression(table, unknown) for i, each in enumerate(self.sensitive)}
+        columns = {
+            f"group {i}": each.expression(table, config.unknown_in(each.column))
+            for i, each in enumerate(self.sensitive)
+        }
         columns |= {f"stratum {i}": nw.col(name) for i, name in enumerate(self.strata)}
         if self.label:
             columns["label"] = table.number(self.label) if self.task == "regression" else nw.col(self.label)
@@ -115,7 +118,9 @@ class Roles:
         inputs = {name: nw.col(name) for name in carried}
         if features or carried:
             inputs |= {
-                each.column: table.number(each.column, unknown) if each.cuts else nw.col(each.column)
+                each.column: table.number(each.column, config.unknown_in(each.column))
+                if each.cuts
+                else nw.col(each.column)
                 for each in self.sensitive
             }
         inputs |= typed(table, features, [each.column for each in self.sensitive]) | (

@@ -42,7 +42,7 @@ def compose(
             metric=limit.metric.name,
             at_least=limit.at_least,
             at_most=limit.at_most,
-            verdict=combine([each for each in found.rulings if each.trial.limit is limit], evidence.singles),
+            verdict=combine([each for each in found.rulings if each.trial.limit is limit], evidence.singles, evidence),
         )
         for limit in found.limits
     ]
@@ -117,7 +117,7 @@ def _attribute(attribute: Attribute, evidence: Evidence, found: Assessment) -> A
         reference=attribute.reference.name if attribute.reference else None,
         reference_is_named=attribute.reference_is_named,
         estimated=attribute.is_estimated,
-        verdict=combine(rulings, [attribute]),
+        verdict=combine(rulings, [attribute], evidence),
         too_small=[str(each.name) for each in attribute.groups if each in unsettled and not each.large],
         merged_spellings=spellings.get(attribute.name, {}),
     )

@@ -100,7 +100,7 @@ class DataTable:
                 # A full stop would then mark thousands. Doubling it makes the cell an error, not a decimal.
                 text = text.str.replace_all(".", "..", literal=True).str.replace(",", ".", literal=True)
             text = self.source.numbers[column] = nw.when(~empty).then(text)
-            values = text.cast(nw.Float64)
+            values = text.cast(nw.Float64).fill_nan(None)
         codes = [code for value in unknown if (code := spelling.number(value)) is not None]
         return nw.when(~values.is_in(codes)).then(values) if codes else values
 

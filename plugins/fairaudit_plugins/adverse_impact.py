@@ -182,7 +182,7 @@ def fairaudit_metrics() -> list[Metric]:
             name="scoring_rate",
             title="Scoring rate",
             meaning="The share who score on the favorable side of everyone's median.",
-            numerator="Past the median",
+            numerator="On the favorable side",
             **favored,
         ),
         selection.difference(

@@ -100,7 +100,7 @@ def test_installing_a_plugin_changes_no_verdict():
 
 def test_the_people_needed_would_roughly_settle_it():
     needed = impact(audit_selections(selections(a=(50, 100), b=(46, 100))), "b").people_needed
-    enough, too_few = (round(factor * (100 + needed) / 100) for factor in (1.2, 0.6))
+    enough, too_few = (round(factor * (200 + needed) / 200) for factor in (1.2, 0.6))
     for scale, verdict in [(enough, "pass"), (too_few, "inconclusive")]:
         assert audit_selections(selections(a=(50 * scale, 100 * scale), b=(46 * scale, 100 * scale))).verdict == verdict
 

@@ -211,3 +211,35 @@ def test_the_bank_file_as_it_stands():
     flags = ["--sensitive", "marital", "--sensitive", "age:25,60", "--label", "y", "--positive-is", "favorable"]
     found = measured(run_to_report("--data", public_file("bank-full.csv"), *flags), "base_rate", attribute=None)
     assert (found.count, found.n) == (5289, 45_211)
+
+
+def test_a_failed_lookup_is_no_group():
+    with pytest.raises(InputError, match=r"'region', row 17 has the spreadsheet error '#N/A'.*--unknown"):
+        fairaudit.audit(workbook(with_cell(0, "#N/A")), **ROLES)
+    assert (
+        measured(fairaudit.audit("data.xlsx", unknown="#N/A", **ROLES), "selection_rate", "(unknown)", "region").n == 1
+    )
+
+
+def test_nan_as_c_writes_it_is_no_score():
+    result = fairaudit.audit(csv(with_cell(2, "-nan")), **ROLES | {"decision": None, "threshold": 0.5})
+    assert result.report.rows.audited == 59
+
+
+@pytest.mark.parametrize("count", ["inf", "1e30"])
+def test_an_impossible_count_is_named(count):
+    with pytest.raises(InputError, match="whole numbers of people, but row 3"):
+        fairaudit.audit(
+            csv([["g", "d", "n"], ["a", 1, 5], ["b", 0, count]]),
+            sensitive="g",
+            decision="d",
+            count="n",
+            positive_is="favorable",
+        )
+
+
+def test_a_column_of_ticks_and_blanks(clean):
+    ticks = csv([HEADER, *[[*row[:3], "X" * (row[3] == "yes")] for row in ROWS]])
+    with pytest.raises(InputError, match="--negative ''"):
+        figures(ticks, positive="X")
+    pd.testing.assert_frame_equal(figures(ticks, positive="X", negative=""), clean)
