@@ -403,6 +403,8 @@ class Mitigation(Record):
     held_out: People = 0
     too_small: list[str] = []
     """The groups with under 30 held-out people, which are left out of the gap."""
+    assumed_threshold: float | None = None
+    """Where the audited scores have no threshold, the most accurate one, at which 'unmitigated' decides."""
     maybe_seen: bool = False
     """Whether the audited model is the user's, and so may have been trained on the held-out people."""
     unmitigated: Alternative | None = None

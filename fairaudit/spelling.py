@@ -17,7 +17,7 @@ TOTALS = frozenset(["total", "totals", "grand total", "subtotal"])
 
 def tidy(value: object) -> str:
     """A cell as a report shows it. An empty cell is the empty string."""
-    if value is None or (isinstance(value, float) and value != value):
+    if value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value):
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))

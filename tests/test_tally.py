@@ -150,3 +150,10 @@ def test_the_users_frame_is_not_changed():
     before = people.copy()
     fairaudit.audit(people, model="logistic", label="label", features=["skill", "age"], **ROLES)
     pd.testing.assert_frame_equal(people, before)
+
+
+def test_a_single_precision_score_at_the_threshold_is_positive():
+    people = applicants().assign(score=lambda frame: frame.score.round(1).astype("float32"))
+    result = fairaudit.audit(people, score="score", threshold=0.7, **ROLES)
+    assert measured(result, "selection_rate", attribute=None).count == (people.score > 0.65).sum()
+    assert "0.7 or more" in result.report.subject.system

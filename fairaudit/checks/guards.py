@@ -109,7 +109,10 @@ def _refuse_opposite_directions(evidence: Evidence) -> None:
         clear = testable and stats.p_value(among_yes, among_no) < CLEAR_ASSOCIATION
         output = "the model's output" if model else f"'{decision.column}'"
         stated = decision.stated and (label.stated or model is not None)
-        pairs = [f"{each.column}={listing(each.describe().positive[:1])}" for each in (label, decision)]
+        pairs = [
+            f"{each.column.replace(MODEL, 'model')}={listing(each.describe().positive[:1])}"
+            for each in (label, decision)
+        ]
         example = " ".join(f"--positive {shlex.quote(pair)}" for pair in pairs)
         if clear and among_yes.rate < among_no.rate and not stated:
             raise InputError(
@@ -120,7 +123,7 @@ def _refuse_opposite_directions(evidence: Evidence) -> None:
         if model and decision.inferred and not label.inferred and not clear:
             raise InputError(
                 f"the model's classes ({listing(decision.names.values())}) are not the values of '{label.column}'. "
-                f"Name its positive class, for example: --positive {MODEL}=1"
+                f"Name its positive class, for example: --positive model=1"
             )
     has_own_score = roles.score or (model and not model.classes and not model.trained_on)
     if has_own_score and evidence.config.score_direction is None and _falls_as_label_rises(evidence):

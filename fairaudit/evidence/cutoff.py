@@ -37,7 +37,8 @@ class Cutoff:
     def phrases(self) -> tuple[str, str]:
         """The positive scores and the rest, in words."""
         if self.kind == "threshold":
-            value = f"{self.value:.15g}"
+            single = np.float32(min(max(self.value, -1e38), 1e38))
+            value = f"{float(str(single)) if float(single) == self.value else self.value:.15g}"
             return (
                 (f"{value} or less", f"over {value}")
                 if self.low_is_positive

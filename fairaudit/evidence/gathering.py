@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Literal
 
 import narwhals as nw
+import numpy as np
 
 from fairaudit.config import Config
 from fairaudit.evidence.cutoff import Cutoff, at_budget, at_median
@@ -105,16 +106,23 @@ def gather(system: System) -> Evidence:
     cutoff = None
     if "score" in records.columns and "decision" not in records.columns:
         low = config.score_direction == "low"
+        threshold = config.threshold
+        if threshold is not None and roles.single_precision:
+            threshold = float(np.float32(threshold))
         if config.budget:
             cutoff = at_budget(records, low, config.budget)
         else:
-            cutoff = at_median(records, low) if config.threshold is None else Cutoff(config.threshold, low)
+            cutoff = at_median(records, low) if threshold is None else Cutoff(threshold, low)
     tally = count(system, records, cutoff)
     everyone, attributes = build_groups(tally, system, cache(lambda: read_rows(records, tally, cutoff, config.seed)))
     evidence = Evidence(
         everyone, attributes, config, roles, cutoff, system.model, system.features, system.protected, tally
     )
     evidence.lacks = _lacks(evidence)
+    if system.nested:
+        evidence.lacks["features"] = evidence.lacks["model"] = (
+            f"The feature '{system.nested[0]}' holds lists or records."
+        )
     return evidence
 
 

@@ -1,5 +1,6 @@
 """What each mitigator is handed: its columns, its estimator, and scores that are out of sample."""
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from fairaudit import spelling
 from fairaudit.config import Constraint
 from fairaudit.evidence.categories import Categories
+from fairaudit.evidence.cutoff import Cutoff
 from fairaudit.evidence.gathering import Evidence
 from fairaudit.evidence.grouping import LARGE_PEOPLE
 from fairaudit.mitigation.base import Mitigator, Training
@@ -20,11 +22,14 @@ from fairaudit.mitigation.estimators import Audited, Blinded
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.models.reference import reference_model
 from fairaudit.models.scoring import decide
-from fairaudit.preprocessing import group_names
+from fairaudit.preprocessing import group_names, is_numeric
+from fairaudit.records.roles import MAX_GROUPS
 from fairaudit.records.split import FOLDS, People, Split
 from fairaudit.records.system import System
 from fairaudit.schema import GroupUse
 from fairaudit.stats import Array
+
+TRIAL_ROWS = 2000
 
 
 @dataclass(eq=False)
@@ -51,18 +56,59 @@ class Bench:
         return float(budget.share(counts.people)) if budget else None
 
     @cached_property
-    def can_clone(self) -> bool:
+    def cutoff(self) -> Cutoff | None:
+        """How the audited scores are cut. Nobody decides at a median, so a classifier gets its best threshold."""
+        cutoff = self.evidence.cutoff
+        if cutoff is None or not cutoff.is_median or self.system.roles.task == "regression":
+            return cutoff
+        sign = -1 if cutoff.low_is_positive else 1
+        scores, position = np.unique(-sign * self.out_of_sample["score"].to_numpy(float), return_inverse=True)
+        gains = np.cumsum(np.bincount(position, 2 * self.split.training.y - 1))
+        return Cutoff(float(-sign * scores[gains.argmax()]), cutoff.low_is_positive)
+
+    @cached_property
+    def _clone(self) -> Any:
+        """The audited estimator, ready to be trained again. None if there is none, or if it cannot be."""
         model = self.system.model
-        estimator = model and model.estimator
-        fixed = isinstance(estimator, SavedModel | FrozenEstimator)
-        return hasattr(estimator, "get_params") and hasattr(estimator, "fit") and not fixed
+        if (
+            model is None
+            or not hasattr(model.estimator, "get_params")
+            or isinstance(model.estimator, SavedModel | FrozenEstimator)
+        ):
+            return None
+        if model.trained_on:
+            return clone(model.estimator)
+        classes = (
+            sorted(np.asarray(model.estimator.classes_).tolist(), key=model.classes.code) if model.classes else None
+        )
+        if classes and len(classes) != 2:
+            return None
+        people = self.split.training
+        constants = {
+            name: people.inputs[name].mode().tolist()[0] for name in model.features if name not in self.features
+        }
+        try:
+            estimator = clone(model.estimator)
+            unseeded = [
+                name
+                for name, value in estimator.get_params().items()
+                if name.endswith("random_state") and value is None
+            ]
+            estimator.set_params(**dict.fromkeys(unseeded, self.system.config.seed))
+            blinded = Blinded(estimator, model.features, model.own_names, constants, classes)
+            # Some need more than X and y, such as a validation set for early stopping.
+            with warnings.catch_warnings(action="ignore"):
+                clone(blinded).fit(people.inputs[:TRIAL_ROWS], people.y[:TRIAL_ROWS])
+        except Exception:
+            return None
+        return blinded
 
     @property
     def estimator_name(self) -> str:
         model = self.system.model
         if model and model.trained_on:
             return f"the reference {model.name} model"
-        return f"a clone of {model.name}" if model and self.can_clone else "the reference boosting model"
+        return f"a clone of {model.name}" if model and self._clone is not None else "the reference boosting model"
 
     def uses_group(self, mitigator: Mitigator) -> GroupUse:
         """Adjusting the scores of a model that takes a sensitive column still uses it to decide."""
@@ -108,15 +154,20 @@ class Bench:
                     "unknown": [spelling.key(value) for value in config.unknown_in(each.column)],
                 }
         outcome = label.describe() if label else None
-        has_probabilities = self.system.model and hasattr(self.system.model.estimator, "predict_proba")
+        # The user's threshold carries over only to scores on the same scale.
+        probabilities = all(
+            hasattr(each, "predict_proba") for each in (estimator, self.system.model and self.system.model.estimator)
+        )
+        same_scale = probabilities or (mitigator.retrains and self._clone is not None)
         return SavedModel(
             estimator,
             list(dict.fromkeys(columns)),
             groups,
             classes=_classes(outcome.negative, outcome.positive) if outcome else None,
             positive_labels=tuple(outcome.positive) if outcome else (),
-            strip=self.system.records.untyped,
-            threshold=config.threshold if has_probabilities else None,
+            strip=self.system.stripped,
+            codes={name: values for name, values in self._codes.items() if name in columns},
+            threshold=config.threshold if same_scale else None,
             budget=self.budget,
         )
 
@@ -190,19 +241,24 @@ class Bench:
         return Audited(estimator, model.features, sorted(model.classes.positive) if model.classes else None, sign)
 
     def _estimator(self) -> Any:
-        model, config = self.system.model, self.system.config
-        if model is None or not self.can_clone:
-            return reference_model("boosting", self.system.roles.task, config.seed)
-        estimator = clone(model.estimator)
-        if model.trained_on:
-            return estimator
-        unseeded = [
-            name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
-        ]
-        estimator.set_params(**dict.fromkeys(unseeded, config.seed))
+        if self._clone is None:
+            return reference_model("boosting", self.system.roles.task, self.system.config.seed)
+        return clone(self._clone)
+
+    @cached_property
+    def _codes(self) -> dict[str, list[str]]:
+        """The values that look like numbers in each text feature, which a reader may later turn into numbers."""
         inputs = self.split.training.inputs
-        constants = {name: inputs[name].mode().tolist()[0] for name in model.features if name not in self.features}
-        return Blinded(estimator, model.features, model.own_names, constants)
+        text = {
+            name: inputs[name].dropna().unique().tolist()
+            for name in self.system.features
+            if not is_numeric(inputs[name])
+        }
+        codes = {
+            name: sorted(each for each in values if isinstance(each, str) and spelling.number(each) is not None)
+            for name, values in text.items()
+        }
+        return {name: values for name, values in codes.items() if 0 < len(values) <= MAX_GROUPS}
 
 
 def _classes(negative: list[str], positive: list[str]) -> list[Any]:

@@ -50,31 +50,47 @@ class Blinded(BaseEstimator):
     Its pipeline may name those columns, so they cannot simply be dropped. A constant teaches it nothing.
     """
 
-    def __init__(self, estimator: Any, columns: list[str], names: list[str] | None, constants: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        estimator: Any,
+        columns: list[str],
+        names: list[str] | None,
+        constants: dict[str, Any],
+        classes: list[Any] | None,
+    ) -> None:
         self.estimator = estimator
         self.columns = columns
         self.names = names
         self.constants = constants
+        #: The estimator's own negative and positive class, which settings such as class_weight refer to.
+        self.classes = classes
 
     def _inputs(self, X: pd.DataFrame) -> Any:
         inputs = X.assign(**self.constants)[self.columns]
         return inputs.to_numpy() if self.names is None else inputs.set_axis(self.names, axis=1)
 
     def fit(self, X: pd.DataFrame, y: Array, sample_weight: Array | None = None) -> Self:
-        self.estimator_ = fit_weighted(clone(self.estimator), self._inputs(X), y, sample_weight)
+        labels = y if self.classes is None else np.array(self.classes)[np.asarray(y, dtype=int)]
+        self.estimator_ = fit_weighted(clone(self.estimator), self._inputs(X), labels, sample_weight)
         return self
 
     @property
     def classes_(self) -> Array:
-        return np.asarray(self.estimator_.classes_)
+        return np.arange(len(self.estimator_.classes_))
+
+    @property
+    def _positive_is_first(self) -> bool:
+        return self.classes is not None and bool(self.estimator_.classes_[0] == self.classes[1])
 
     def predict(self, X: pd.DataFrame) -> Array:
-        return np.asarray(self.estimator_.predict(self._inputs(X)))
+        output = np.asarray(self.estimator_.predict(self._inputs(X)))
+        return output if self.classes is None else np.asarray(output == self.classes[1], dtype=int)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: pd.DataFrame) -> Array:
-        return np.asarray(self.estimator_.predict_proba(self._inputs(X)))
+        return np.asarray(self.estimator_.predict_proba(self._inputs(X)))[:, :: -1 if self._positive_is_first else 1]
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: pd.DataFrame) -> Array:
-        return np.asarray(self.estimator_.decision_function(self._inputs(X)))
+        margins = np.asarray(self.estimator_.decision_function(self._inputs(X)))
+        return -margins if self._positive_is_first else margins

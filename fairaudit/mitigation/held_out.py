@@ -24,6 +24,8 @@ def held_out_system(bench: Bench, saved: SavedModel | None) -> System:
     # A named reference may have nobody among the held-out people.
     profile = system.profile.model_copy(update={"reference": "large"} if system.profile.reference == "named" else {})
     if saved is None:
+        if bench.cutoff and bench.cutoff is not bench.evidence.cutoff:
+            config = config.model_copy(update={"threshold": bench.cutoff.value})
         return replace(
             system,
             config=config,

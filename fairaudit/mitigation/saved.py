@@ -34,6 +34,7 @@ class SavedModel(BaseEstimator):
         classes: list[Any] | None = None,
         positive_labels: tuple[str, ...] = (),
         strip: bool = False,
+        codes: dict[str, list[str]] | None = None,
         threshold: float | None = None,
         budget: float | None = None,
         format_version: int = 1,
@@ -45,6 +46,8 @@ class SavedModel(BaseEstimator):
         self.classes = classes
         self.positive_labels = positive_labels
         self.strip = strip
+        #: For each text feature, its values that look like numbers.
+        self.codes = codes
         self.threshold = threshold
         self.budget = budget
         self.format_version = format_version
@@ -78,13 +81,15 @@ class SavedModel(BaseEstimator):
             if (found := spelling.find(name, names)) is None:
                 raise InputError(f"the model needs the column '{name}'. {did_you_mean(name, names)}")
             raw[name] = frame[names[found]]
-        made = {name: self._stripped(raw[name]) for name in self.columns if name in raw}
+        made = {name: self._as_trained(name, raw[name]) for name in self.columns if name in raw}
         for name, rule in self.groups.items():
             if rule["column"] in raw:
                 made[name] = pd.Series(each_distinct(raw[rule["column"]], partial(_group, **rule)), frame.index, "str")
         return pd.DataFrame(made, index=frame.index)
 
-    def _stripped(self, column: pd.Series) -> pd.Series:
+    def _as_trained(self, name: str, column: pd.Series) -> pd.Series:
+        if is_numeric(column) and (codes := (self.codes or {}).get(name)):
+            return pd.Series(each_distinct(column, lambda value: _spelt_as(value, codes, name)), column.index, "str")
         if not self.strip or is_numeric(column) or not pd.api.types.is_string_dtype(column.dropna()):
             return column
         text = column.str.strip()
@@ -94,7 +99,7 @@ class SavedModel(BaseEstimator):
         """0 and 1, or a quantity, for rows that `prepare` made."""
         if self.classes is not None and self.budget is not None:
             return within_budget(positive_scores(self.estimator, X), self.budget).astype(int)
-        if self.classes is not None and self.threshold is not None and hasattr(self.estimator, "predict_proba"):
+        if self.classes is not None and self.threshold is not None:
             return (positive_scores(self.estimator, X) >= self.threshold).astype(int)
         return np.asarray(self.estimator.predict(X))
 
@@ -111,15 +116,21 @@ class SavedModel(BaseEstimator):
         return np.asarray(self.estimator.decision_function(self.prepare(rows)))
 
 
+def _spelt_as(value: object, known: list[str], column: str) -> str | None:
+    """A reader turns the code 007 into the number 7 wherever a column happens to hold only digits."""
+    number = spelling.number(value)
+    alike = [name for name in known if number is not None and spelling.number(name) == number]
+    if len(alike) > 1:
+        raise InputError(f"in column '{column}', {value} could be {' or '.join(alike)}. Read the column as text.")
+    return alike[0] if alike else spelling.tidy(value) or None
+
+
 def _group(value: object, column: str, cuts: list[float], names: dict[str, str], unknown: list[str]) -> str | None:
     key = spelling.key(value)
     if not key or key in unknown or (cuts and key in spelling.NO_VALUE):
         return None
     if not cuts:
-        # A reader may have turned the code 007 into the number 7.
-        number = spelling.number(key)
-        alike = [name for known, name in names.items() if number is not None and spelling.number(known) == number]
-        return names.get(key, alike[0] if len(alike) == 1 else spelling.tidy(value))
+        return names.get(key) or _spelt_as(value, list(names.values()), column)
     if (number := spelling.number(key)) is None:
         raise InputError(f"column '{column}' should hold numbers, but has '{value}'. Correct or empty the cell.")
     return Sensitive(column, tuple(cuts)).bands[sum(number >= cut for cut in cuts)]

@@ -113,7 +113,7 @@ class Search:
 
     def _outcomes(self, people: People, decision: Array | None, scores: Array | None) -> Outcomes:
         """Scores are cut as the audit cuts them, with a median or a budget taken among these people."""
-        bench, cutoff = self.bench, self.bench.evidence.cutoff
+        bench, cutoff = self.bench, self.bench.cutoff
         if scores is not None and cutoff is not None:
             if bench.budget is not None:
                 decision = within_budget(-scores if cutoff.low_is_positive else scores, bench.budget)

@@ -34,6 +34,8 @@ from fairaudit.schema import (
     Table,
 )
 
+#: The comparison uses labelled people alone, so one decision may not have many fewer labels than the other.
+EVEN_LABELS = 0.8
 _CONSTRAINTS: dict[str, Constraint] = {
     "true_positive_rate": "equal-opportunity",
     "false_positive_rate": "equalized-odds",
@@ -100,6 +102,8 @@ def compare(
     mitigation.training, mitigation.held_out = len(bench.split.training), len(bench.split.held_out)
     mitigation.validation = len(search.validation.y)
     mitigation.too_small = bench.too_small
+    if bench.cutoff and bench.cutoff is not evidence.cutoff:
+        mitigation.assumed_threshold = bench.cutoff.value
     mitigation.maybe_seen = system.model is not None and not system.model.trained_on
     verdict = _measure("unmitigated", bench, None, profile, registry, study)
     mitigation.unmitigated = Alternative(
@@ -135,7 +139,17 @@ def _obstacle(evidence: Evidence) -> str | None:
         return "Only the recorded outcomes were audited, so there is no system to improve on. Add --model boosting."
     if evidence.roles.weight or evidence.roles.chances:
         return "The comparison does not take survey weights, or groups that are known only as probabilities."
-    return evidence.unmet({"label"})
+    if reason := evidence.unmet({"label"}):
+        return reason
+    tally = evidence.tally
+    decided = [tally.people * (tally.audited & (tally.decision == decision)) for decision in (0, 1)]
+    labeled = [each @ (tally.label >= 0) / each.sum() for each in decided if each.sum()]
+    if min(labeled) < EVEN_LABELS * max(labeled):
+        return (
+            f"True outcomes are known for {max(labeled):.0%} of those with one decision and {min(labeled):.0%} of "
+            "those with the other, so the people who have one do not stand for everyone."
+        )
+    return None
 
 
 def _targets(system: System) -> list[str]:

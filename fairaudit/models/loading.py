@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from fairaudit.errors import InputError, did_you_mean, one_line
+from fairaudit.models import portable
 from fairaudit.models.model import Model
 from fairaudit.models.reference import REFERENCE_MODELS
 from fairaudit.registry import Registry
@@ -45,6 +46,7 @@ def resolve_model(spec: Any, allow_pickle: bool, trust: Sequence[str], registry:
     else:
         hint = "Check the path." if path.suffix else did_you_mean(name, REFERENCE_MODELS)
         raise InputError(f"the model '{name}' is not a file, a module:attribute or a reference model. {hint}")
+    estimator = portable.from_booster(estimator)
     if inspect.isclass(estimator) or not (hasattr(estimator, "predict") or callable(estimator)):
         raise InputError(f"{name} is not a model. Give a fitted estimator, or a function of a data frame.")
     if hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__"):
@@ -62,8 +64,6 @@ def _read(path: Path, allow_pickle: bool, trust: Sequence[str], registry: Regist
 
             return read_skops(path, [*trust, *(name for each in registry.mitigators.values() for name in each.types)])
         if suffix in _EXTRAS:
-            from fairaudit.models import portable
-
             return portable.READERS[_EXTRAS[suffix]](path.read_bytes())
         if not _PICKLES.intersection(each.lower() for each in path.suffixes):
             known = ", ".join([".skops", *_EXTRAS, *sorted(_PICKLES)])

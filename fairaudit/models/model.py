@@ -51,6 +51,22 @@ class Model:
         )
         return "regression" if is_regressor else None
 
+    @property
+    def learned_padded_text(self) -> bool:
+        """Whether an encoder inside it knows categories such as ' Private', as pandas reads 'a, Private'."""
+        seen, parts = set(), [self.estimator]
+        while parts:
+            part = parts.pop()
+            if isinstance(part, list | tuple):
+                parts += part
+            elif hasattr(part, "get_params") and id(part) not in seen:
+                seen.add(id(part))
+                known = [value for each in vars(part).get("categories_", ()) if each is not None for value in each]
+                if any(isinstance(value, str) and value != value.strip() for value in known):
+                    return True
+                parts += vars(part).values()
+        return False
+
     def choose_features(self, columns: list[str], given: list[str], otherwise: list[str]) -> None:
         """Match the model's own names to the table's columns. A model with none takes the `given` ones."""
         if (names := self.own_names) is not None:

@@ -161,9 +161,13 @@ class OnnxModel(PortableModel):
             None,
         ):
             self.classes_ = np.array(classes)
-            # An SVM without calibration gives margins under the name of probabilities.
+            # An SVM or ridge classifier without calibration gives margins under the name of probabilities.
             margins = any(
                 node.op_type == "SVMClassifier" and all(each.name != "prob_a" for each in node.attribute)
+                for node in nodes
+            )
+            margins |= any(
+                node.op_type == "LinearClassifier" and all(each.s in (b"", b"NONE") for each in node.attribute)
                 for node in nodes
             )
             self.has_probabilities = len(self._session.get_outputs()) > 1 and not margins
@@ -192,6 +196,14 @@ class OnnxModel(PortableModel):
 
     def predict(self, X: Any) -> Array:
         return np.asarray(self._outputs(self._ordered(X))[0])
+
+
+def from_booster(model: Any) -> Any:
+    """XGBoost's and LightGBM's own boosters, as their files are read. Anything else is left as it is."""
+    library = type(model).__module__.partition(".")[0] if type(model).__name__ == "Booster" else None
+    if library == "xgboost":
+        return XGBoostModel(bytes(model.save_raw()))
+    return LightGBMModel(model.model_to_string().encode()) if library == "lightgbm" else model
 
 
 READERS: dict[str, type[PortableModel]] = {"onnx": OnnxModel, "xgboost": XGBoostModel, "lightgbm": LightGBMModel}

@@ -117,7 +117,9 @@ def _classes(system: System, model: Model, first: nw.DataFrame[Any]) -> Classes 
         label = system.positives.classify(roles.label, found.drop_nulls().to_list())
     if not values:
         values = model.output(inputs_of(first)).tolist()
-        are_labels = label is not None and {spelling.key(value) for value in values} <= label.names.keys()
+        are_labels = (
+            {spelling.key(value) for value in values} <= label.names.keys() if label else system.config.positive
+        )
         if looks_like_scores(values) and not are_labels:
             return None
     if system.config.score_direction == "low":
@@ -131,7 +133,8 @@ def _classes(system: System, model: Model, first: nw.DataFrame[Any]) -> Classes 
         keys = {spelling.key(value) for value in values}
         if label and keys <= label.names.keys():
             values = list(label.names.values())
-        values += [other for pair in spelling.ANSWERS if keys & set(pair) for other in pair]
+        else:
+            values += [other for pair in spelling.ANSWERS if keys & set(pair) for other in pair]
     return system.positives.classify(MODEL, values, label)
 
 

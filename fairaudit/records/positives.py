@@ -1,7 +1,7 @@
 """Which values of a label, a decision or a model's classes are positive."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import narwhals as nw
@@ -12,8 +12,8 @@ from fairaudit.records.roles import MAX_CLASSES, scores_as_decisions
 from fairaudit.schema import Outcome
 from fairaudit.tables.table import DataTable
 
-#: Stands in the place of a column in --positive model=VALUE.
-MODEL = "model"
+#: Stands in the place of a column for a model's classes. Users write model=VALUE, unless a column has that name.
+MODEL = "(model)"
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ class Positives:
         self._columns = [column for column in columns if column]
         for value in values:
             name, equals, rest = value.partition("=")
-            if equals and (column := spelling.find(name, self._columns)):
+            column = spelling.find(name, self._columns) or spelling.find(f"({name})", self._columns)
+            if equals and column:
                 self._specific.setdefault(column, []).append(rest)
             else:
                 self._general.append(value)
@@ -105,8 +106,8 @@ class Positives:
                 if not matching([spelling.key(value)]) and not known and not _is_answer(value, yes_or_no):
                     raise _never_occurs(value, column, names.values())
             classes = Classes(column, names, matching(wanted), stated=True)
-        elif column == MODEL and label and (follows or (yes_or_no and matching(label.positive))):
-            classes = Classes(column, names, matching(label.positive))
+        elif column == MODEL and label:
+            classes = _of_model(names, label, matching)
         elif names and names.keys() <= self._negatives:
             classes = Classes(column, names, frozenset())
         elif matching(wanted) or any(_is_answer(value, yes_or_no) for value in wanted):
@@ -193,6 +194,21 @@ class Positives:
             f"{_name(column)} has {len(shown):,} value{'s' * (len(shown) > 1)} ({listing(shown)}) and none is marked "
             f"positive.\nName the positive ones, for example: --positive {shlex.quote(example)}{other_ways}"
         )
+
+
+def _of_model(names: dict[str, str], label: Classes, matching: Callable[[Iterable[str]], frozenset[str]]) -> Classes:
+    """A model's classes may be the label's values, or their positions, as in XGBoost and LightGBM files."""
+    own, theirs = names.keys(), label.names.keys()
+    answers = [all(spelling.truth(key) is not None for key in keys) for keys in (own, theirs)]
+    if own <= theirs or (theirs <= own and ("0" in theirs or "0" not in own)) or all(answers):
+        return Classes(MODEL, names, matching(label.positive))
+    if answers[0]:
+        return Classes(MODEL, names, matching(["1"]), inferred=True)
+    raise InputError(
+        f"the model's classes ({listing(sorted(names.values()))}) are not the values of '{label.column}' "
+        f"({listing(sorted(label.names.values()))}).\nName its positive ones, for example: "
+        f"--positive model={max(names.values())}"
+    )
 
 
 def _is_answer(value: str, yes_or_no: bool) -> bool:

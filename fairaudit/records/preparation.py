@@ -58,16 +58,22 @@ def prepare(
     if roles.label in features:
         raise InputError(f"'{roles.label}' is both the label and a feature, so the model would be shown the answer.")
 
+    nested = table.nested(features)
+    if nested and not model:
+        raise InputError(f"column '{nested[0]}' holds lists or records. Name the other features with --features.")
+
     sensitive, identity = [each.column for each in roles.sensitive], []
     if any(each.whole_rows for each in mitigators):
         # A person who is decided on later has no label or recorded decision yet.
         later = (roles.label, roles.decision, roles.count, roles.weight)
         identity = [identifier] if identifier else [name for name in table.named_columns if name not in later]
+        identity = [name for name in identity if name not in table.nested([name])]
     carried = [*identity, *sensitive, *filter(None, [roles.score])] if mitigators else []
     positives = Positives(
         config.positive, [roles.label, roles.decision, MODEL if model else None], config.negative, table
     )
-    records = roles.records(table, config, features, carried)
+    strip = table.untyped and not (model and model.learned_padded_text)
+    records = roles.records(table, config, features, carried, strip)
     reshaped.notes += [
         f"Several columns are named {name}, and the first was used. To use the next, name it “{name} (2)”."
         for name in roles.columns
@@ -75,7 +81,18 @@ def prepare(
     ]
     protected = [*sensitive, *reshaped.combined, *roles.chances.values()]
     system = System(
-        records, roles, config, positives, profile, features, identity, protected, reshaped.excluded, reshaped.notes
+        records,
+        roles,
+        config,
+        positives,
+        profile,
+        features,
+        identity,
+        protected,
+        reshaped.excluded,
+        reshaped.notes,
+        nested,
+        strip,
     )
     if model:
         from fairaudit.models.scoring import apply_model

@@ -57,6 +57,8 @@ class Roles:
     #: For groups that are known only as probabilities, each one's column.
     chances: dict[str, str]
     task: Task
+    #: Whether the scores are in single precision, in which 0.7 is a little under 0.7.
+    single_precision: bool
 
     @classmethod
     def resolve(cls, table: DataTable, config: Config, model_task: Task | None) -> "Roles":
@@ -64,16 +66,17 @@ class Roles:
             name = getattr(config, role)
             return None if name is None else table.column(name, f"--{role}")
 
-        label, decision = column("label"), column("decision")
+        label, decision, score = column("label"), column("decision"), column("score")
         roles = cls(
             sensitive=[_sensitive(table, spec) for spec in dict.fromkeys(config.sensitive)],
             strata=list(dict.fromkeys(table.column(name, "--strata") for name in config.strata)),
             label=label,
             decision=decision,
-            score=column("score"),
+            score=score,
             count=column("count"),
             weight=column("weight"),
             chances=dict(_chance(table, spec) for spec in config.group_probability),
+            single_precision=score is not None and table.dtype(score) == nw.Float32,
             task=config.task or model_task or _infer_task(table, label, config),
         )
         if len(roles.sensitive) > MAX_ATTRIBUTES:
@@ -92,7 +95,12 @@ class Roles:
         return named + [name for name in (self.label, self.decision, self.score, self.count, self.weight) if name]
 
     def records(
-        self, table: DataTable, config: Config, features: Sequence[str] = (), carried: Sequence[str] = ()
+        self,
+        table: DataTable,
+        config: Config,
+        features: Sequence[str] = (),
+        carried: Sequence[str] = (),
+        strip: bool = True,
     ) -> DataTable:
         """The columns with a role, each named for it. `features` follow, typed for a model, and `carried`, as is."""
         columns = {
@@ -123,7 +131,7 @@ class Roles:
                 else nw.col(each.column)
                 for each in self.sensitive
             }
-        inputs |= typed(table, features, [each.column for each in self.sensitive]) | (
+        inputs |= typed(table, features, [each.column for each in self.sensitive], strip) | (
             {self.score: columns["score"]} if self.score in inputs else {}
         )
         return table.select(columns | {INPUT + name: values for name, values in inputs.items()})

@@ -81,15 +81,31 @@ def split(system: System, tally: Tally, decided: Array) -> Split:
     ]
     content += [name for name in frame.columns if name.startswith(("stratum ", "weight", "chance "))]
     identity = [INPUT + name for name in system.identity]
-    order = np.lexsort([row_hashes(frame[identity]), row_hashes(frame[content]), coded["label"], *coded["groups"].T])
+    looks = row_hashes(frame[content])
+    order = np.lexsort([row_hashes(frame[identity]), looks, coded["label"], *coded["groups"].T])
     rows = np.repeat(order, np.where(usable, np.nan_to_num(coded["count"]), 0).astype(int)[order])
     people = People(frame, coded["label"], coded["groups"], np.arange(len(frame))).take(rows)
 
     random = np.random.default_rng(system.config.seed)
     bands = people.y if tally.label_classes else np.digitize(people.y, np.quantile(people.y, [0.25, 0.5, 0.75]))
-    order = np.lexsort([random.permutation(len(people)), *people.groups.T, bands])
-    held_out = np.diff(np.floor(np.arange(len(people) + 1) * HELD_OUT + random.random())) > 0
+    unit = _units(people, looks[rows]) if system.features else np.arange(len(people))
+    order = np.lexsort([random.permutation(unit[-1] + 1)[unit], *people.groups.T, bands])
+    turn = np.cumsum(np.diff(unit[order], prepend=-1) != 0) - 1
+    held_out = (np.diff(np.floor(np.arange(turn[-1] + 2) * HELD_OUT + random.random())) > 0)[turn]
     training = order[~held_out]
     shuffle = random.permutation(len(training))
-    folds = (np.arange(len(training)) % FOLDS)[shuffle]
+    folds = (np.unique(turn[~held_out], return_inverse=True)[1] % FOLDS)[shuffle]
     return Split(people.take(training[shuffle]), people.take(order[held_out]), folds)
+
+
+def _units(people: People, looks: Array) -> Array:
+    """What goes to one side together: each person or, where records are mostly copies, all the copies of one.
+
+    A model would otherwise be tested on the very records that it learned. With few kinds of record, or features
+    that do not tell them apart, equal records are simply people who are alike.
+    """
+    changes = (np.diff(looks) != 0) | (np.diff(people.y) != 0) | np.diff(people.groups, axis=0).any(axis=1)
+    record = np.append(0, np.cumsum(changes))
+    records = record[-1] + 1
+    are_copies = 100 <= records <= len(people) / 1.5 and len(np.unique(looks)) >= 0.8 * records
+    return record if are_copies else np.arange(len(people))

@@ -34,6 +34,10 @@ class System:
     #: The rows and the people that each --exclude left out, and what else was done to the table.
     excluded: dict[str, tuple[float, float]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    #: The features whose cells are lists or records, which only the user's own model can read.
+    nested: list[str] = field(default_factory=list)
+    #: Whether spaces around a text file's values were removed before a model saw them.
+    stripped: bool = False
     model: Model | None = None
     #: For a reference model: its split, and the tally of all the rows, of which `records` is the held-out part.
     split: Split | None = None

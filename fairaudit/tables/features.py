@@ -12,7 +12,9 @@ NEARLY_ALL = 0.95
 MISSING_TEXT = [word for word in NO_NUMBER if word not in ("?", "na", "NAN")]
 
 
-def typed(table: DataTable, columns: Sequence[str], groups: Collection[str] = ()) -> dict[str, nw.Expr]:
+def typed(
+    table: DataTable, columns: Sequence[str], groups: Collection[str] = (), strip: bool = True
+) -> dict[str, nw.Expr]:
     """Each column as pandas.read_csv would type it, since that is what most models learned from.
 
     pandas also takes NA and None for missing text. In the `groups` they stay names.
@@ -39,6 +41,7 @@ def typed(table: DataTable, columns: Sequence[str], groups: Collection[str] = ()
             return present.cast(nw.Int64)
         if numbers == filled or (numbers > NEARLY_ALL * filled and len(table.peek(column)) >= MANY_VALUES):
             return table.number(column)
+        text = text if strip else nw.col(column)
         return nw.when(text != "").then(text) if column in groups else nw.when(~text.is_in(MISSING_TEXT)).then(text)
 
     return {column: convert(index, column) for index, column in enumerate(columns)}

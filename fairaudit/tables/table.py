@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -83,9 +83,19 @@ class DataTable:
             values = self.collect(self.frame.select(column).drop_nulls().head(PEEK_ROWS))[column].to_list()
         return list(dict.fromkeys(values))
 
+    def dtype(self, column: str) -> Any:
+        return self.frame.head(PEEK_ROWS).select(column).collect_schema()[column]
+
+    def nested(self, columns: Sequence[str]) -> list[str]:
+        """Those of the columns whose cells are lists or records, and not single values."""
+        if self.untyped or not columns:
+            return []
+        first = self.collect(self.frame.head(20).select(list(dict.fromkeys(columns))))
+        return [name for name in first.columns if not all(isinstance(cell, Hashable) for cell in first[name].to_list())]
+
     def number(self, column: str, unknown: Sequence[str] = ()) -> nw.Expr:
         """The column as floats, null where it is empty or holds one of the `unknown` values."""
-        dtype = self.frame.head(PEEK_ROWS).select(column).collect_schema()[column]
+        dtype = self.dtype(column)
         if dtype.is_numeric() or dtype == nw.Boolean:
             values = nw.col(column).cast(nw.Float64).fill_nan(None)
         else:

@@ -12,6 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
+from xgboost import XGBClassifier
 
 import fairaudit
 from fairaudit.mitigation import study
@@ -300,3 +302,47 @@ def test_a_saved_model_knows_a_code_that_a_reader_turned_into_a_number():
     assert (
         model.predict(pd.read_csv("people.csv")) == model.predict(pd.read_csv("people.csv", dtype={"group": str}))
     ).all()
+
+
+def test_a_clone_keeps_its_own_classes_and_the_users_threshold():
+    frame = PEOPLE.assign(label=np.array(["denied", "approved"])[PEOPLE.label], group=np.arange(len(PEOPLE)) % 2)
+    model = LinearSVC(class_weight={"approved": 4, "denied": 1}).fit(frame[["skill"]], frame.label)
+    result = fairaudit.audit(frame, model=model, positive="approved", threshold=0.5, mitigate="reweighing", **ROLES)
+    assert alternative(result, "reweighing").retrained == "a clone of LinearSVC"
+    before, after = (
+        measured(result, "selection_rate", attribute=None, model=name).value for name in ("unmitigated", "reweighing")
+    )
+    assert after == pytest.approx(before, abs=0.02)
+
+
+def test_an_estimator_that_cannot_be_trained_again_gives_way_to_the_reference_model():
+    X = PEOPLE[["skill"]]
+    model = XGBClassifier(n_estimators=5, early_stopping_rounds=2).fit(
+        X, PEOPLE.label, eval_set=[(X, PEOPLE.label)], verbose=False
+    )
+    result = fairaudit.audit(PEOPLE, model=model, mitigate="reweighing", **ROLES)
+    assert alternative(result, "reweighing").retrained == "the reference boosting model"
+
+
+def test_labels_that_mostly_the_approved_have_cannot_support_a_comparison():
+    people = PEOPLE.assign(label=PEOPLE.label.where((PEOPLE.decision == 1) | (PEOPLE.index % 100 == 0)))
+    mitigation = fairaudit.audit(people, score="score", threshold=0.5, mitigate="thresholds", **ROLES).report.mitigation
+    assert "do not stand for everyone" in mitigation.conclusion
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_scores_without_a_threshold_are_compared_at_their_best_one(sign):
+    people = PEOPLE.assign(label=PEOPLE.skill > 1.5, skill=sign * PEOPLE.skill)
+    result = fairaudit.audit(
+        people, score="skill", score_direction="high" if sign > 0 else "low", mitigate="thresholds", **ROLES
+    )
+    assert result.report.mitigation.assumed_threshold == pytest.approx(1.5 * sign, abs=0.02)
+    assert measured(result, "accuracy", attribute=None, model="unmitigated").value > 0.99
+
+
+def test_a_saved_models_text_feature_may_arrive_as_numbers():
+    people = PEOPLE.assign(code=np.where(PEOPLE.index % 5, np.where(PEOPLE.skill > 0, "01", "02"), "X"))
+    people.to_csv("all.csv", index=False)
+    model = fairaudit.audit("all.csv", mitigate="reweighing", **REFERENCE | {"features": "code"}).models["reweighing"]
+    digits = people[people.code != "X"]
+    assert (model.predict(digits.astype({"code": int})) == model.predict(digits)).all()

@@ -207,3 +207,49 @@ def test_missing_text_reaches_a_model_as_pandas_read_it_in_training():
     model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression()).fit(X, PEOPLE.label)
     result = audit(model, pd.read_csv("train.csv", keep_default_na=False))
     assert_reproduces(result, model.predict(X), model.decision_function(X))
+
+
+def test_class_positions_are_not_taken_for_the_labels_values():
+    frame = PEOPLE.assign(label=np.digitize(PEOPLE.skill, [-0.5, 0.5]) + 1)
+    model = lightgbm.LGBMClassifier(n_estimators=10, verbose=-1).fit(frame[NUMBERS], frame.label)
+    with pytest.raises(InputError, match="not the values of 'label'"):
+        audit(model.booster_, frame, positive=[2, 3])
+    result = audit(model.booster_, frame, positive=[2, 3, "model=1", "model=2"])
+    assert measured(result, "selection_rate", attribute=None).count == (model.predict(frame[NUMBERS]) > 1).sum()
+
+
+def test_an_xgboost_booster_and_an_onnx_model_with_margins():
+    X = PEOPLE[NUMBERS].astype("float32")
+    model = xgboost.XGBClassifier(n_estimators=5).fit(X, PEOPLE.label)
+    assert_reproduces(audit(model.get_booster()), model.predict(X), model.predict_proba(X)[:, 1])
+    model = LinearSVC().fit(X.to_numpy(), PEOPLE.label)
+    Path("model.onnx").write_bytes(skl2onnx.to_onnx(model, X.to_numpy()[:1]).SerializeToString())
+    found = measured(audit("model.onnx", features=NUMBERS), "selection_rate", attribute=None)
+    assert found.count == model.predict(X.to_numpy()).sum()
+
+
+def test_a_model_that_learned_padded_text_is_given_it():
+    frame = PEOPLE.assign(job=np.where(PEOPLE.decision, " nurse", " clerk"))
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression()).fit(frame[["job"]], frame.label)
+    assert_reproduces(audit(model, frame), model.predict(frame[["job"]]), model.decision_function(frame[["job"]]))
+
+
+def test_odd_functions_and_a_label_named_model():
+    frame = PEOPLE.rename(columns={"label": "model"})
+    result = audit(lambda rows: (rows.skill > 0).astype("boolean").mask(rows.age < 20), frame, label="model")
+    assert result.report.rows.audited == (PEOPLE.age >= 20).sum()
+    result = audit(lambda rows: np.sign(rows.skill).astype(int), label=None, positive=1, features="skill")
+    assert measured(result, "selection_rate", attribute=None).count == (PEOPLE.skill > 0).sum()
+
+
+def test_a_column_of_lists_goes_only_to_the_users_own_model():
+    frame = PEOPLE.assign(vector=[[each] for each in PEOPLE.skill])
+    options = {"sensitive": "group", "label": "label", "positive_is": "favorable"}
+    with pytest.raises(InputError, match="'vector' holds lists"):
+        fairaudit.audit(frame, model="logistic", **options)
+    assert fairaudit.audit(frame, model=lambda rows: rows.vector.str[0] > 0, **options).complete
+
+
+def test_copies_of_a_record_are_not_on_both_sides_of_the_split():
+    noise = PEOPLE[:400].assign(label=np.random.default_rng(1).integers(0, 2, 400), n=20)
+    assert measured(audit("boosting", noise, count="n"), "accuracy", attribute=None).value < 0.65

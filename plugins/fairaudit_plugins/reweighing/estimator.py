@@ -59,6 +59,11 @@ class ReweighingClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         frame = as_frame(self, X)
         return np.asarray(self.classes_[np.asarray(self.estimator_.predict(frame), dtype=int)])
 
+    @available_if(lambda self: not hasattr(self._base, "predict_proba") and hasattr(self._base, "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Array:
+        frame = as_frame(self, X)
+        return np.asarray(self.estimator_.decision_function(frame))
+
     @available_if(lambda self: hasattr(self._base, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         frame = as_frame(self, X)
