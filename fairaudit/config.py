@@ -181,15 +181,16 @@ class Config(Strict):
 
     def unknown_in(self, column: str) -> list[str]:
         """The --unknown values that apply to a sensitive column."""
-        columns = [column, *self.sensitive, *(spec.rpartition(":")[0] for spec in self.sensitive if ":" in spec)]
-        pairs = [
-            (spelling.find(each.partition("=")[0], columns) if "=" in each else None, each) for each in self.unknown
-        ]
-        return [
-            each.partition("=")[2] if named else each
-            for named, each in pairs
-            if named is None or spelling.find(named, [column])
-        ]
+        spelt = {name: spec for spec in self.sensitive for name in (spec, spec.rpartition(":")[0]) if name}
+        own = spelt.get(spelling.find(column, spelt) or "", column)
+        values = []
+        for each in self.unknown:
+            name, equals, value = each.partition("=")
+            if not equals or (named := spelling.find(name, [*spelt, column])) is None:
+                values.append(each)
+            elif spelt.get(named, named) == own:
+                values.append(value)
+        return values
 
     def options_for(self, kind: type[PluginOptions]) -> PluginOptions:
         """A plugin's options, checked."""

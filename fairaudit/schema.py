@@ -176,6 +176,20 @@ class Finding(Record):
     """The attribute's other groups with the same finding."""
 
 
+class StratumResult(Record):
+    """A check within one stratum, for a pair whose strata disagree."""
+
+    metric: str
+    attribute: str
+    group: str
+    against: str
+    stratum: str
+    value: Number
+    low: Number
+    high: Number
+    p_holm: Number
+
+
 class LeftOut(Record):
     reason: str
     count: People
@@ -281,6 +295,7 @@ class Shift(Record):
     attribute: str
     group: str
     reference: str
+    stratum: str | None = None
     before: Number
     after: Number
     verdict_before: Verdict | None
@@ -432,6 +447,7 @@ class Report(Record):
     """As given in audit.toml, with the logo as a data URL."""
     checks: list[CheckInfo]
     findings: list[Finding]
+    strata: list[StratumResult] = []
     cautions: list[str]
     not_assessed: list[NotAssessed]
     failures: list[Failure]

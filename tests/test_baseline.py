@@ -87,3 +87,27 @@ def test_a_new_group_that_fails_and_strata_that_now_disagree_are_worsenings():
 def test_a_baseline_with_the_other_positive_value_is_refused():
     with pytest.raises(fairaudit.InputError, match="positive values of decision"):
         compare(EVEN, EVEN, positive=0)
+
+
+def test_a_stratum_that_already_failed_can_still_worsen():
+    def jobs(low):
+        parts = [
+            selections(a=(k, 1000), b=(1000 - k, 1000)).assign(job=job) for job, k in [("x", low), ("y", 1000 - low)]
+        ]
+        return pd.concat(parts)
+
+    audit_selections(jobs(420), strata="job").save("earlier", "json")
+    worsened = [
+        audit_selections(jobs(low), strata="job", baseline="earlier/report.json").report.baseline.worsened
+        for low in (420, 50)
+    ]
+    assert worsened == [False, True]
+
+
+def test_a_check_that_the_baseline_never_made_is_no_worsening():
+    frame = selections(a=(500, 1000), b=(100, 1000))
+    audit_selections(frame).save("earlier", "json")
+    more = frame.assign(other=frame.group, decision=frame.decision == 1)
+    assert not audit_selections(
+        more, sensitive=["group", "other"], baseline="earlier/report.json"
+    ).report.baseline.worsened

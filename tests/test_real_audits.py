@@ -172,3 +172,25 @@ def test_an_unknown_value_can_be_tied_to_one_column():
     ]
     with pytest.raises(fairaudit.InputError, match="Did you mean 'group'"):
         audit_selections(frame, unknown="grup=9")
+
+
+def test_an_estimated_group_with_few_decisions_blocks_a_pass():
+    rows = [(1, 0, 1, 400), (1, 0, 0, 400), (1, 0, None, 9000), (0, 1, 1, 4000), (0, 1, 0, 4000)]
+    frame = pd.DataFrame(rows, columns=["b", "w", "decision", "n"])
+    assert audit_selections(frame, sensitive=[], group_probability=["b", "w"]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("unknown", ["age=999", "age:40=999"])
+def test_an_unknown_code_in_a_banded_column(unknown):
+    people = applicants().assign(age=lambda frame: frame.age.mask(frame.index < 31, 999))
+    result = fairaudit.audit(people, unknown=unknown, **ROLES | {"sensitive": "age:40"})
+    assert measured(result, "selection_rate", "(unknown)", "age").n == 31
+
+
+def test_a_label_of_ticks_and_blanks():
+    people = applicants()
+    ticks = people.assign(**{name: people[name].map({1: "yes"}) for name in ("label", "decision")})
+    with pytest.raises(fairaudit.InputError, match="--negative"):
+        fairaudit.audit(ticks.assign(decision=people.decision), label="label", **ROLES)
+    expected = fairaudit.audit(people, label="label", **ROLES).report.measurements
+    assert fairaudit.audit(ticks, label="label", negative="", **ROLES).report.measurements == expected

@@ -11,7 +11,7 @@ from fairaudit.checks.verdicts import Ruling
 from fairaudit.errors import InputError
 from fairaudit.formats import number, series
 from fairaudit.metrics.rates import RateComparison
-from fairaudit.schema import Baseline, Measurement, Report, Shift
+from fairaudit.schema import Baseline, Measurement, Report, Shift, StratumResult
 from fairaudit.stats import Estimate, Share
 
 Lookup = dict[tuple[str, str, str], Measurement]
@@ -21,23 +21,35 @@ def since(earlier: Report, now: Report, rulings: list[Ruling]) -> Baseline:
     """Each group's pair with the reference, and the pair that decided its verdict, against the same pair then."""
     _refuse_another_audit(earlier, now)
     then = _lookup(earlier)
+    checked, attributes = (
+        {check.metric for check in earlier.checks},
+        {spelling.key(each.name) for each in earlier.attributes},
+    )
+    strata = {
+        (*_key(each.metric, each.attribute, each.group), each.against, each.stratum): each for each in earlier.strata
+    }
     pairs, missing, new_failures = [], set(), []
     for ruling in rulings:
         metric, group = ruling.trial.limit.metric, ruling.group
         old = then.get(_key(metric.name, group.attribute, group.name))
         # More data can turn an inconclusive check into a failure with nothing having got worse.
-        if ruling.verdict == "fail" and (old is None or old.verdict in ("pass", None)):
+        was_made = metric.name in checked and spelling.key(group.attribute) in attributes
+        if was_made and ruling.verdict == "fail" and (old is None or old.verdict in ("pass", None)):
             new_failures.append(ruling)
         for trial in dict.fromkeys([ruling.against_reference, ruling.trial]):
-            if trial is None or trial.stratum:
+            if trial is None:
                 continue
-            if (before := _earlier_estimate(trial, then)) is None:
+            # A stratum that was not checked alone then is taken to have been like the rest.
+            alone = strata.get(
+                (*_key(metric.name, group.attribute, group.name), str(trial.other.name), trial.stratum or "")
+            )
+            if (before := _estimate(alone) if alone else _earlier_estimate(trial, then)) is None:
                 missing.add(f"{group.name} ({group.attribute})")
             else:
                 pairs.append((trial, before, old.verdict if old else None, ruling.verdict))
     if not pairs:
         raise InputError("the baseline has none of this audit's checks and groups. Give a baseline of the same audit.")
-    checked, current = {check.metric for check in earlier.checks}, _lookup(now)
+    current = _lookup(now)
     missing |= {
         f"{each.group} ({each.attribute})"
         for key, each in then.items()
@@ -55,6 +67,7 @@ def since(earlier: Report, now: Report, rulings: list[Ruling]) -> Baseline:
                 attribute=trial.attribute.name,
                 group=str(trial.group.name),
                 reference=str(trial.other.name),
+                stratum=trial.stratum,
                 before=before.value,
                 after=trial.contrast.estimate.value,
                 verdict_before=was,
@@ -81,7 +94,9 @@ def since(earlier: Report, now: Report, rulings: list[Ruling]) -> Baseline:
 def _refuse_another_audit(earlier: Report, now: Report) -> None:
     def meaning(report: Report) -> dict[str, object]:
         positives = {
-            f"the positive values of {each.column}": sorted(map(spelling.key, each.positive))
+            f"the positive values of {each.column}": {
+                spelling.key(value) if (answer := spelling.truth(value)) is None else answer for value in each.positive
+            }
             for each in report.subject.outcomes
             if each.positive
         }
@@ -100,9 +115,10 @@ def _conclusion(earlier: Report, now: Report, worse: list[Shift], new_failures: 
     day = earlier.created[:10]
     if worse:
         first, info = worse[0], next(each for each in now.metrics if each.name == worse[0].metric)
+        place = f"in {first.stratum} " if first.stratum else ""
         return (
             f"Significantly worse than on {day}: the {info.title.lower()} of {first.group} against {first.reference} "
-            f"went from {number(first.before, info.unit)} to {number(first.after, info.unit)}."
+            f"{place}went from {number(first.before, info.unit)} to {number(first.after, info.unit)}."
         ) + (f" {len(worse) - 1} more also worsened." if len(worse) > 1 else "")
     if new_failures:
         names = series(list(dict.fromkeys(str(each.group.name) for each in new_failures)))
@@ -121,7 +137,7 @@ def _lookup(report: Report) -> Lookup:
     return {_key(each.metric, each.attribute, each.group): each for each in audited}
 
 
-def _estimate(measurement: Measurement) -> Estimate:
+def _estimate(measurement: Measurement | StratumResult) -> Estimate:
     """A ratio to a rate of 0 is stored as null, with only a lower bound."""
     value, low, high = measurement.value, measurement.low, measurement.high
     unbounded = math.inf if low is not None else math.nan

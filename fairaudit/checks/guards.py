@@ -75,13 +75,13 @@ def _refuse_nothing_to_compare(evidence: Evidence) -> None:
 def _refuse_blank_for_no(evidence: Evidence) -> None:
     """A column of ticks and blanks would be audited on the ticks alone."""
     tally = evidence.tally
-    classes = tally.label_classes if evidence.audits_label else tally.decision_classes
-    blanks = tally.people[(tally.decision < 0) & (tally.codes >= 0).any(axis=1)].sum()
-    if classes and blanks and classes.positive == classes.names.keys():
-        raise InputError(
-            f"column '{classes.column}' has only positive values, and {blanks:,.0f} empty cells. If empty means "
-            f"no, add --negative ''. If it means undecided, there is nothing to compare."
-        )
+    for classes, codes in [(tally.decision_classes, tally.decision), (tally.label_classes, tally.label)]:
+        blanks = tally.people[(codes < 0) & (tally.codes >= 0).any(axis=1)].sum()
+        if classes and blanks and classes.names and classes.positive == classes.names.keys():
+            raise InputError(
+                f"column '{classes.column}' has only positive values, and {blanks:,.0f} empty cells. If empty means "
+                "no, add --negative ''. If it means not known, the column has nothing to compare, so leave it out."
+            )
 
 
 def _refuse_misspelt_unknowns(evidence: Evidence) -> None:

@@ -1,7 +1,27 @@
-"""The table of strata that were checked one by one."""
+"""The strata that were checked one by one."""
 
 from fairaudit.checks.verdicts import Ruling
-from fairaudit.schema import Column, Table
+from fairaudit.schema import Column, StratumResult, Table
+
+
+def strata_results(rulings: list[Ruling]) -> list[StratumResult]:
+    """For each group, every stratum against the reference, and the one that decided its verdict."""
+    trials = [each for ruling in rulings if ruling.against_reference for each in ruling.against_reference.strata or ()]
+    return [
+        StratumResult(
+            metric=trial.limit.metric.name,
+            attribute=trial.attribute.name,
+            group=str(trial.group.name),
+            against=str(trial.other.name),
+            stratum=trial.stratum,
+            value=trial.contrast.estimate.value,
+            low=trial.contrast.estimate.low,
+            high=trial.contrast.estimate.high,
+            p_holm=trial.p_holm,
+        )
+        for trial in dict.fromkeys(trials + [ruling.trial for ruling in rulings])
+        if trial.stratum
+    ]
 
 
 def strata_tables(rulings: list[Ruling]) -> list[Table]:

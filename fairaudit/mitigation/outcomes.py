@@ -64,6 +64,11 @@ class Outcomes:
             return float(self.quality.value - max(self.y.mean(), 1 - self.y.mean()))
         return float(self.y.std() - self.quality.value)
 
+    @property
+    def is_nearly_constant(self) -> bool:
+        """Whether the rarer decision is far rarer than the rarer label."""
+        return bool(min(self.decision.mean(), 1 - self.decision.mean()) < min(self.y.mean(), 1 - self.y.mean()) / 4)
+
     def is_useful(self, baseline: "Outcomes", max_loss: float | None) -> bool:
         """One answer for everyone closes every gap, and is no alternative. Nor is something close to it."""
         keep = KEPT_ADVANTAGE if max_loss is None else 0

@@ -89,16 +89,23 @@ def compare(
     def skip(mitigator: Mitigator, reason: str) -> None:
         mitigation.not_applicable.append(NotAssessed(name=mitigator.name, title=mitigator.title, reason=reason))
 
-    if reason := _obstacle(evidence):
+    def give_up(reason: str) -> Study:
         for mitigator in mitigators:
             skip(mitigator, reason)
         mitigation.conclusion = f"No alternative could be tried. {reason}"
         return study
 
+    if reason := _obstacle(evidence):
+        return give_up(reason)
     progress("Preparing the comparison")
     tally = evidence.tally
     bench = Bench(system, evidence, system.split or split(system, tally, tally.audited), targets, constraint)
     search = Search(bench)
+    if bench.cutoff is not evidence.cutoff and search.validation.is_nearly_constant:
+        return give_up(
+            "The scores have no threshold, and the most accurate one treats nearly everyone alike. "
+            "Give the one in use with --threshold or --budget."
+        )
     mitigation.training, mitigation.held_out = len(bench.split.training), len(bench.split.held_out)
     mitigation.validation = len(search.validation.y)
     mitigation.too_small = bench.too_small

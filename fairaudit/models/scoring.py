@@ -92,6 +92,9 @@ def decide(system: System, model: Model, inputs: Any) -> dict[str, Array]:
         return model.predict(inputs)
     if (scores := model.scores(inputs)) is None:
         raise InputError(f"{model.name} gives decisions but no scores. Leave out --threshold and --budget.")
+    if (threshold := system.config.threshold) is not None and abs(threshold) < 1e38:
+        # In single precision, 0.7 is a little under 0.7.
+        scores = np.where(scores == float(np.float32(threshold)), threshold, scores)
     return {"score": scores}
 
 
@@ -117,9 +120,9 @@ def _classes(system: System, model: Model, first: nw.DataFrame[Any]) -> Classes 
         label = system.positives.classify(roles.label, found.drop_nulls().to_list())
     if not values:
         values = model.output(inputs_of(first)).tolist()
-        are_labels = (
-            {spelling.key(value) for value in values} <= label.names.keys() if label else system.config.positive
-        )
+        keys = {spelling.key(value) for value in values} - {""}
+        are_whole = all(key.removeprefix("-").isdecimal() for key in keys)
+        are_labels = keys <= label.names.keys() if label else system.config.positive and are_whole
         if looks_like_scores(values) and not are_labels:
             return None
     if system.config.score_direction == "low":

@@ -43,17 +43,18 @@ class Classes:
 
 
 class Positives:
-    """The --positive values, matched against the values that really occur."""
+    """The --positive values, matched against those that occur. `columns` are the label, the decision and any MODEL."""
 
     def __init__(
         self,
         values: Sequence[str],
-        columns: Iterable[str | None],
+        columns: Sequence[str | None],
         negatives: Sequence[str] = (),
         table: DataTable | None = None,
     ) -> None:
         self._negatives = {spelling.key(value) for value in negatives}
         self._table = table
+        self._decision = columns[1]
         self._general: list[str] = []
         self._specific: dict[str, list[str]] = {}
         self._classified: dict[str, Classes] = {}
@@ -85,8 +86,9 @@ class Positives:
             for name in spellings
             if (key := name.casefold()) not in spelling.NO_VALUE or (key and key in wanted)
         }
-        # An empty cell can be named negative only in the column that is audited, as a label may really be missing.
-        names |= {"": "(empty)"} if "" in self._negatives and column == self._columns[-1] != MODEL else {}
+        # A label that has a negative value of its own is really missing where it is empty.
+        if "" in self._negatives and column != MODEL and (column == self._decision or len(names) < 2):
+            names[""] = "(empty)"
         self._seen |= names
         self._refuse_strays(column, names, wanted, values)
         yes_or_no = all(
@@ -122,7 +124,7 @@ class Positives:
         elif follows and label:
             classes = Classes(column, names, matching(label.positive))
         else:
-            raise self._unmarked(column, names, is_decision=column != MODEL and column == self._columns[-1])
+            raise self._unmarked(column, names, is_decision=column == self._decision)
         if both := classes.positive & self._negatives:
             raise InputError(
                 f"'{names[min(both)]}' is both positive and --negative. Name the positive values with --positive."
@@ -200,7 +202,12 @@ def _of_model(names: dict[str, str], label: Classes, matching: Callable[[Iterabl
     """A model's classes may be the label's values, or their positions, as in XGBoost and LightGBM files."""
     own, theirs = names.keys(), label.names.keys()
     answers = [all(spelling.truth(key) is not None for key in keys) for keys in (own, theirs)]
-    if own <= theirs or (theirs <= own and ("0" in theirs or "0" not in own)) or all(answers):
+    could_be_recoded = answers[0] and len(theirs) > 2 and not own & label.positive
+    if (
+        (own <= theirs and not could_be_recoded)
+        or (theirs <= own and ("0" in theirs or "0" not in own))
+        or all(answers)
+    ):
         return Classes(MODEL, names, matching(label.positive))
     if answers[0]:
         return Classes(MODEL, names, matching(["1"]), inferred=True)

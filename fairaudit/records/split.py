@@ -108,4 +108,8 @@ def _units(people: People, looks: Array) -> Array:
     record = np.append(0, np.cumsum(changes))
     records = record[-1] + 1
     are_copies = 100 <= records <= len(people) / 1.5 and len(np.unique(looks)) >= 0.8 * records
-    return record if are_copies else np.arange(len(people))
+    if not are_copies:
+        return np.arange(len(people))
+    # A record that is a sizable share of everyone would unbalance the split, so its people go separately.
+    is_common = (np.bincount(record) > len(people) / 50)[record]
+    return np.append(0, np.cumsum(changes | is_common[1:]))

@@ -12,7 +12,7 @@ from fairaudit.checks.assessment import Assessment
 from fairaudit.checks.cautions import cautions
 from fairaudit.checks.findings import find
 from fairaudit.checks.limits import applicable
-from fairaudit.checks.strata import strata_tables
+from fairaudit.checks.strata import strata_results, strata_tables
 from fairaudit.checks.verdicts import combine
 from fairaudit.config import Config
 from fairaudit.datasets import Dataset
@@ -60,6 +60,7 @@ def compose(
         engagement=engagement,
         checks=checks,
         findings=find(found.rulings, words),
+        strata=strata_results(found.rulings),
         cautions=[*cautions(evidence, found.rulings, words), *(each.text for each in found.cautions)],
         not_assessed=found.not_assessed,
         failures=failures,

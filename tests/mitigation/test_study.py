@@ -346,3 +346,11 @@ def test_a_saved_models_text_feature_may_arrive_as_numbers():
     model = fairaudit.audit("all.csv", mitigate="reweighing", **REFERENCE | {"features": "code"}).models["reweighing"]
     digits = people[people.code != "X"]
     assert (model.predict(digits.astype({"code": int})) == model.predict(digits)).all()
+
+
+def test_a_rare_outcome_with_no_threshold_asks_for_one():
+    people = PEOPLE.assign(label=np.random.default_rng(1).random(len(PEOPLE)) < 0.15 * PEOPLE.score)
+    assert (
+        "--threshold"
+        in fairaudit.audit(people, score="score", mitigate="thresholds", **ROLES).report.mitigation.conclusion
+    )

@@ -253,3 +253,23 @@ def test_a_column_of_lists_goes_only_to_the_users_own_model():
 def test_copies_of_a_record_are_not_on_both_sides_of_the_split():
     noise = PEOPLE[:400].assign(label=np.random.default_rng(1).integers(0, 2, 400), n=20)
     assert measured(audit("boosting", noise, count="n"), "accuracy", attribute=None).value < 0.65
+
+
+def test_a_binary_model_of_one_class_among_several():
+    frame = PEOPLE.assign(label=np.digitize(PEOPLE.skill, [-0.5, 0.5]))
+    X = frame[NUMBERS]
+    model = LogisticRegression().fit(X, (frame.label == 2) * 1)
+    assert_reproduces(audit(model, frame, positive=2), model.predict(X), model.decision_function(X), frame.label == 2)
+
+
+def test_a_functions_scores_are_scores():
+    result = audit(lambda rows: np.where(rows.skill > 0, 0.7, 0.2).astype("float32"), threshold=0.7)
+    assert measured(result, "selection_rate", attribute=None).count == (PEOPLE.skill > 0).sum()
+    with pytest.raises(InputError, match="--threshold"):
+        audit(lambda rows: rows.score.round(1), label=None, positive=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_very_common_record_does_not_unbalance_the_split(seed):
+    result = audit("logistic", PEOPLE[:120].assign(n=[5000] + [5] * 119), count="n", seed=seed)
+    assert result.report.people.audited / 5595 == pytest.approx(0.3, abs=0.03)
