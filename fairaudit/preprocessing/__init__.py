@@ -15,6 +15,7 @@ from fairaudit.preprocessing.inputs import (
     TakesFrames,
     aligned,
     as_frame,
+    as_numbers,
     binary_target,
     is_numeric,
 )
@@ -25,6 +26,7 @@ __all__ = [
     "TakesFrames",
     "aligned",
     "as_frame",
+    "as_numbers",
     "binary_target",
     "check_constraint",
     "distinct_groups",

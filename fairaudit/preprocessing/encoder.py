@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from fairaudit import spelling
 from fairaudit.errors import InputError
-from fairaudit.preprocessing.inputs import TakesFrames, aligned, as_frame, is_numeric
+from fairaudit.preprocessing.inputs import TakesFrames, aligned, as_frame, as_numbers, is_numeric
 from fairaudit.stats.estimate import Array
 
 MAX_CATEGORIES = 100
@@ -87,10 +87,7 @@ def _keys(column: pd.Series) -> tuple[Array, Array]:
 
 
 def _numbers(column: pd.Series) -> Array:
-    try:
-        values: Array = column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the feature '{column.name}' was numeric in training, but is not now: {error}.") from None
+    values = as_numbers(column)
     if np.isinf(values).any():
         raise InputError(f"the feature '{column.name}' has infinite values. Correct them, or leave them empty.")
     return values

@@ -85,6 +85,16 @@ def is_numeric(column: pd.Series) -> bool:
     return bool(pd.api.types.is_numeric_dtype(column.dtype))
 
 
+def as_numbers(column: pd.Series) -> Array:
+    """A feature that was numeric in training as floats, with NaN for an empty cell."""
+    try:
+        return np.ascontiguousarray(column.to_numpy(dtype=float, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"the feature '{column.name}' was numeric in training, but is not now ({error}). Correct or empty the cell."
+        ) from None
+
+
 def each_distinct(column: pd.Series, function: Callable[[Any], Any], dtype: Any = object) -> Array:
     """`function` of each cell, worked out once for each distinct value. It gets None for an empty cell."""
     codes, distinct = pd.factorize(column)

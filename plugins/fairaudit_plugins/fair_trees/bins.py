@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairaudit import InputError
-from fairaudit.preprocessing import group_names, is_numeric
+from fairaudit.preprocessing import as_numbers, group_names, is_numeric
 from fairaudit.stats import Array
 
 BINS = 256
@@ -24,7 +23,7 @@ class NumberBins:
     had_missing: bool
 
     def codes(self, column: pd.Series) -> Array:
-        values = _numbers(column)
+        values = as_numbers(column)
         return np.where(np.isnan(values), MISSING, np.searchsorted(self.levels, values) + 1)
 
     def describe(self, chosen: Array) -> str:
@@ -65,7 +64,7 @@ def learn_bins(name: str, column: pd.Series, least_rows: int) -> Bins:
     """Categories with fewer than `least_rows` share a bin."""
     boxed = ("integer", "floating", "mixed-integer-float", "decimal")
     if is_numeric(column) or (column.dtype == object and pd.api.types.infer_dtype(column) in boxed):
-        values = _numbers(column)
+        values = as_numbers(column)
         return NumberBins(name, _edges(values[np.isfinite(values)]), bool(np.isnan(values).any()))
     cells, names = _names(column)
     spelt = pd.DataFrame({"name": names, "rows": np.bincount(cells, minlength=len(names))}).sort_values("name")
@@ -102,15 +101,6 @@ def _edges(values: Array) -> Array:
     low, high = distinct[below], distinct[below + 1]
     middle = low / 2 + high / 2
     return np.where(middle < high, middle, low)
-
-
-def _numbers(column: pd.Series) -> Array:
-    try:
-        return np.ascontiguousarray(column.to_numpy(dtype=float, na_value=np.nan))
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"the feature '{column.name}' was numeric in training, but is not now ({error}). Correct or empty the cell."
-        ) from None
 
 
 def _names(column: pd.Series) -> tuple[Array, list[str]]:

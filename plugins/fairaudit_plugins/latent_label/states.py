@@ -9,8 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fairaudit import InputError
-from fairaudit.preprocessing import group_names, is_numeric
+from fairaudit.preprocessing import as_numbers, group_names, is_numeric
 from fairaudit.stats import Array
 from fairaudit_plugins.latent_label.network import log_likelihood
 
@@ -95,7 +94,4 @@ def _keys(column: pd.Series) -> tuple[Array, Array]:
 
 def _numbers(column: pd.Series) -> Array:
     """An infinity becomes the largest finite number, and so falls in an outer bin."""
-    try:
-        return np.asarray(np.nan_to_num(column.to_numpy(dtype=float, na_value=np.nan), nan=np.nan))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the feature '{column.name}' was numeric in training, but is not now: {error}.") from None
+    return np.asarray(np.nan_to_num(as_numbers(column), nan=np.nan))
