@@ -38,13 +38,13 @@ class EstimatedGroup(Group):
         # The regression's noise is that of everyone's outcomes, which may be more than this group's rate implies.
         overall, rate = of(self.sums).sum() / among(self.sums).sum(), min(max(rate, 0), 1)
         spread = min(max(rate * (1 - rate), 0.05 * overall * (1 - overall)) / (overall * (1 - overall) or 1), 1) or 1
-        return replace(weighted, rival=Share(rate, 1, size * spread, weighted.people))
+        return replace(weighted, second_estimate=Share(rate, 1, size * spread, weighted.people))
 
     @property
     def scores(self) -> Moments:
         weighted = super().scores
         shift, size = self._regression(self.products.scored, self.sums.score_sum)
-        return replace(weighted, rival=replace(weighted, mean=self.cells.centre + shift, size=max(size, 2)))
+        return replace(weighted, second_estimate=replace(weighted, mean=self.cells.centre + shift, size=max(size, 2)))
 
     def _regression(self, products: Array, outcomes: Array) -> tuple[float, float]:
         """The group's coefficient, and the number of people of known group who would give the same precision."""

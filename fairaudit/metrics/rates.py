@@ -85,7 +85,7 @@ class RateComparison(Comparison):
     def bounds(self, group: Group, other: Group, unknown: Group) -> tuple[float, float] | None:
         """The unknown people's own outcomes are known. Each extreme gives one group all of one outcome."""
         first, second, rest = map(self.of.share, (group, other, unknown))
-        if not first.total or not second.total or first.rival:
+        if not first.total or not second.total or first.second_estimate:
             return None
 
         def value(own: tuple[float, float], theirs: tuple[float, float]) -> float:
@@ -106,8 +106,8 @@ class RateComparison(Comparison):
         else:
             exact = first.exact - second.exact
             estimate = replace(stats.difference(first, second), value=float(exact))
-        if first.rival and second.rival:
-            rival = self.compare(first.rival, second.rival).estimate
+        if first.second_estimate and second.second_estimate:
+            rival = self.compare(first.second_estimate, second.second_estimate).estimate
             note = f"If the outcome depends on the group itself, it is {number(rival.value, self.unit)}."
             estimate = replace(estimate.spanning(rival), note=note if math.isfinite(rival.value) else None)
         p_value = stats.p_value(first, second) if p_value is None else p_value

@@ -1,9 +1,13 @@
-"""Intervals and tests, for the core and for plugins. Every interval is at 95%."""
+"""Intervals and tests, for the core and for plugins. Every interval is at 95%.
+
+Like SciPy's functions, these take one group's figures or arrays of many groups', and answer in kind.
+"""
 
 from fairaudit.stats.estimate import ALPHA, Array, Estimate, largest
 from fairaudit.stats.means import Moments, interaction_p_value, mean, mean_size, standardized_difference, t_quantile
 from fairaudit.stats.ranks import auc, quantiles
-from fairaudit.stats.shares import Share, average, difference, gap, ratio
+from fairaudit.stats.runs import Runs
+from fairaudit.stats.shares import Share, average, difference, gap, ratio, widest_gap
 from fairaudit.stats.significance import fisher_exact, holm, p_value, z_score
 from fairaudit.stats.strata import StrataTables
 
@@ -12,6 +16,7 @@ __all__ = [
     "Array",
     "Estimate",
     "Moments",
+    "Runs",
     "Share",
     "StrataTables",
     "auc",
@@ -29,5 +34,6 @@ __all__ = [
     "ratio",
     "standardized_difference",
     "t_quantile",
+    "widest_gap",
     "z_score",
 ]

@@ -5,44 +5,48 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import fdtrc, stdtr, stdtrit
+from scipy.special import fdtrc, gammaln, stdtr, stdtrit
 
-from fairaudit.stats.estimate import ALPHA, Array, Estimate
+from fairaudit.stats.estimate import ALPHA, Array, Estimate, Figures, plain, quietly
+from fairaudit.stats.runs import Runs
 
 TOO_FEW = "Fewer than two people."
 
 
-def t_quantile(freedom: float, alpha: float = ALPHA) -> float:
-    return float(stdtrit(max(freedom, 1), 1 - alpha / 2))
+def t_quantile(freedom: Any, alpha: float = ALPHA) -> Any:
+    return plain(stdtrit(np.maximum(freedom, 1), 1 - alpha / 2))
 
 
 @dataclass(frozen=True, slots=True)
-class Moments:
-    """The mean and sample variance of `n` people's values. `size` is the effective `n` under weights.
+class Moments(Figures):
+    """A summary of some people's values. Each attribute may be an array, with an entry for each group or stratum.
 
-    Each is a float or, within strata, an array with an entry for each stratum.
+    Attributes:
+        n: The number of people.
+        mean: The mean of their values.
+        variance: The sample variance.
+        size: The number of unweighted people who would give the same precision.
+        second_estimate: For a group that is known only by probabilities, the other method's moments. Intervals
+            cover both.
     """
 
     n: Any
     mean: Any
     variance: Any
     size: Any
-    #: For a group that is known only by probabilities: the other estimate, which intervals also cover.
-    rival: "Moments | None" = None
+    second_estimate: "Moments | None" = None
 
     @classmethod
+    @quietly
     def from_sums(
         cls, n: Any, weights: Any, squared_weights: Any, total: Any, squares: Any, centre: float
     ) -> "Moments":
         """`total` and `squares` are the weighted sums of the values' distances from `centre`, and their squares."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            size, shift = np.nan_to_num(np.divide(weights**2, squared_weights)), np.divide(total, weights)
-            spread = np.divide(squares, weights) - shift**2
-            variance = np.where(spread * weights > 1e-9 * squares, spread, 0) * np.where(
-                size > 1, size / (size - 1), np.nan
-            )
-        fields = [n, centre + _rounded(shift), _rounded(variance), size]
-        return cls(*(fields if np.ndim(n) else map(float, fields)))
+        size, shift = np.nan_to_num(np.divide(weights**2, squared_weights)), np.divide(total, weights)
+        spread = np.divide(squares, weights) - shift**2
+        spread = np.where(spread * weights > 1e-9 * squares, spread, 0)
+        variance = np.where(size > 1, spread * (size / (size - 1)), np.nan)
+        return cls(*map(plain, [n, centre + _rounded(shift), _rounded(variance), size]))
 
     @classmethod
     def of(cls, values: Array, weights: Array, n: float, size: float) -> "Moments":
@@ -59,17 +63,18 @@ def _rounded(value: Any) -> Any:
     return np.ldexp(np.round(fraction * 2**36) / 2**36, exponent)
 
 
+@quietly
 def mean(moments: Moments) -> Estimate:
     """Student's interval."""
-    if moments.n < 2:
-        return Estimate.undefined(TOO_FEW, moments.n)
-    margin = t_quantile(moments.size - 1) * math.sqrt(moments.variance / moments.size)
+    margin = plain(t_quantile(moments.size - 1) * np.sqrt(np.divide(moments.variance, moments.size)))
     estimate = Estimate(moments.mean, moments.mean - margin, moments.mean + margin, moments.n)
-    return estimate.spanning(mean(moments.rival)) if moments.rival else estimate
+    if moments.second_estimate:
+        estimate = estimate.spanning(mean(moments.second_estimate))
+    return estimate.where(moments.n < 2, Estimate.undefined(TOO_FEW, moments.n))
 
 
 def mean_size(moments: Moments, least_variation: float) -> Estimate:
-    """The mean of values that are never negative, such as squared errors, with an interval on the log scale.
+    """One group's mean of values that are never negative, such as squared errors, with an interval on the log scale.
 
     A small sample of skewed values tends to understate their spread, so the squared coefficient of
     variation is taken to be at least `least_variation`.
@@ -81,52 +86,56 @@ def mean_size(moments: Moments, least_variation: float) -> Estimate:
     return Estimate(moments.mean, moments.mean / factor, moments.mean * factor, moments.n)
 
 
-def _strata(first: Moments, second: Moments, least: float) -> tuple[Array, Array, Array, Array, Array]:
-    """Where both groups have `least` people: a row each of n, mean, variance and size, and the strata's weights."""
-    n, means, variances, sizes = (
-        np.column_stack([getattr(first, name), getattr(second, name)]).astype(float)
-        for name in ("n", "mean", "variance", "size")
-    )
-    both = (n.min(axis=1) >= least) & (sizes.min(axis=1) > 0)
-    sizes = sizes[both]
-    return n[both], means[both], np.nan_to_num(variances[both]), sizes, sizes.prod(axis=1) / sizes.sum(axis=1)
+def _shared(first: Moments, second: Moments, least: float, runs: Runs | None) -> tuple[Moments, Moments, Array, Runs]:
+    """The strata in which both groups have `least` people, and those strata's weights."""
+    first, second = (Moments.join([side]) for side in (first, second))
+    both = (np.minimum(first.n, second.n) >= least) & (np.minimum(first.size, second.size) > 0)
+    first, second = first.take(both), second.take(both)
+    weights = first.size * second.size / (first.size + second.size)
+    return first, second, weights, (runs or Runs.single(len(both))).take(both)
 
 
-def standardized_difference(first: Moments, second: Moments) -> tuple[Estimate, float, Array]:
-    """Cohen's d, its p-value and the two means, within one stratum or across several.
+def _squares(moments: Moments) -> Array:
+    return np.asarray((moments.size - 1) * np.nan_to_num(moments.variance))
+
+
+@quietly
+def standardized_difference(first: Moments, second: Moments, runs: Runs | None = None) -> tuple[Estimate, Any, Array]:
+    """Cohen's d, its p-value and the two means, within one stratum or across several. With `runs`, for many pairs.
 
     The standard error is the larger of Welch's and Student's, on the smaller group's degrees of freedom, so
     that a handful of people with equal scores is not mistaken for certainty.
     """
-    people, means, variances, sizes, weights = _strata(first, second, least=1e-9)
-    n, freedom = people[:, 0].sum(), (sizes - 1).sum()
-    if sizes.sum(axis=0).min() < 2 or freedom < 1:
-        return Estimate.undefined(TOO_FEW, n), math.nan, np.full(2, np.nan)
-    pooled, centres = float(((sizes - 1) * variances).sum() / freedom), weights @ means / weights.sum()
-    shift = float(weights @ (means[:, 0] - means[:, 1]) / weights.sum())
-    if not pooled and not shift:
-        return Estimate.undefined("Everyone in both groups has the same score.", n), math.nan, centres
-    if not pooled:
-        note = "Scores do not vary within the groups, so the difference has no scale."
-        # Every person of one group is above every person of the other: an exact permutation test.
-        orders = math.lgamma(sizes.sum() + 1) - sum(math.lgamma(size + 1) for size in sizes.sum(axis=0))
-        return Estimate(math.copysign(math.inf, shift), n=n, note=note), min(2 * math.exp(-orders), 1.0), centres
-    welch = np.sum(weights**2 * (variances / sizes).sum(axis=1)) / weights.sum() ** 2
-    error = math.sqrt(max(welch, pooled / weights.sum()) / pooled)
-    d, least = shift / math.sqrt(pooled), min(sizes.sum(axis=0).min() - 1, freedom)
-    margin = t_quantile(least) * math.sqrt(error**2 + d**2 / (2 * freedom))
+    one, two, weights, shared = _shared(first, second, 1e-9, runs)
+    total, n, weight = shared.sum, plain(shared.sum(one.n)), shared.sum(weights)
+    size1, size2, freedom = total(one.size), total(two.size), total(one.size + two.size - 2)
+    pooled, shift = total(_squares(one) + _squares(two)) / freedom, total(weights * (one.mean - two.mean)) / weight
+    welch = total(weights**2 * sum(np.nan_to_num(side.variance) / side.size for side in (one, two))) / weight**2
+    error = np.sqrt(np.maximum(welch, pooled / weight) / pooled)
+    d, least = plain(shift / np.sqrt(pooled)), np.minimum(np.minimum(size1, size2) - 1, freedom)
+    margin = plain(t_quantile(least) * np.sqrt(error**2 + d**2 / (2 * freedom)))
     estimate = Estimate(d, d - margin, d + margin, n)
-    if first.rival and second.rival:
-        estimate = estimate.spanning(standardized_difference(first.rival, second.rival)[0])
-    return estimate, float(2 * stdtr(least, -abs(d) / error)), centres
+    if first.second_estimate and second.second_estimate:
+        estimate = estimate.spanning(standardized_difference(first.second_estimate, second.second_estimate, runs)[0])
+
+    too_few = (np.minimum(size1, size2) < 2) | (freedom < 1)
+    unscaled = Estimate(d, n=n, note="Scores do not vary within the groups, so the difference has no scale.")
+    alike = Estimate.undefined("Everyone in both groups has the same score.", n)
+    estimate = estimate.where(pooled == 0, unscaled).where((pooled == 0) & (shift == 0), alike)
+    estimate = estimate.where(too_few, Estimate.undefined(TOO_FEW, n))
+    # With no variation, every person of one group is above every person of the other: an exact permutation test.
+    exact = np.minimum(2 * np.exp(gammaln(size1 + 1) + gammaln(size2 + 1) - gammaln(size1 + size2 + 1)), 1)
+    p_value = np.where(estimate.defined, np.where(pooled == 0, exact, 2 * stdtr(least, -abs(d) / error)), np.nan)
+    means = np.where(too_few, np.nan, [total(weights * side.mean) / weight for side in (one, two)])
+    return estimate, plain(p_value), means
 
 
-def interaction_p_value(first: Moments, second: Moments) -> float:
+@quietly
+def interaction_p_value(first: Moments, second: Moments, runs: Runs | None = None) -> Any:
     """The F test of whether the difference between two groups' means is the same in every stratum."""
-    _, means, variances, sizes, weights = _strata(first, second, least=2)
-    within, freedom = np.sum((sizes - 1) * variances), np.sum(sizes - 1)
-    if len(weights) < 2 or not within:
-        return math.nan
-    shifts = means[:, 0] - means[:, 1]
-    between = weights @ (shifts - np.average(shifts, weights=weights)) ** 2
-    return float(fdtrc(len(weights) - 1, freedom, between / (len(weights) - 1) / (within / freedom)))
+    one, two, weights, shared = _shared(first, second, 2, runs)
+    total, shifts = shared.sum, one.mean - two.mean
+    within, freedom, strata = total(_squares(one) + _squares(two)), total(one.size + two.size - 2), total()
+    between = total(weights * (shifts - shared.spread(total(weights * shifts) / total(weights))) ** 2)
+    p_value = fdtrc(strata - 1, freedom, between / (strata - 1) / (within / freedom))
+    return plain(np.where((strata >= 2) & (within > 0), p_value, np.nan))

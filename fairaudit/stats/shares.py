@@ -6,117 +6,136 @@ difference, Donner and Zou (2012) for a ratio.
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
 
-from fairaudit.stats.estimate import ALPHA, Estimate
+from fairaudit.stats.estimate import ALPHA, Estimate, Figures, largest, plain, quietly
+
+#: A gap looks at every pair of groups, so many groups are taken this many at a time.
+_BLOCK = 256
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
-    """`count` out of `total`.
+class Share(Figures):
+    """A proportion. Each attribute may be an array, with an entry for each group or stratum.
 
-    Where these are sums of weights, `size` is the number of unweighted people who would give the same
-    precision, and `people` is how many there really are. Within strata, each is an array.
+    Attributes:
+        count: The people, or the sum of their weights, in the numerator.
+        total: Those in the denominator.
+        size: Under weights, the number of unweighted people who would give the same precision.
+        people: Under weights, how many there really are in the denominator.
+        second_estimate: For a group that is known only by probabilities, the other method's share. Intervals
+            cover both.
+        known: The 95% interval, once `bounded` has worked it out.
     """
 
     count: Any
     total: Any
     size: Any = None
     people: Any = None
-    #: For a group that is known only by probabilities: the other estimate, which intervals also cover.
-    rival: "Share | None" = None
+    second_estimate: "Share | None" = None
+    known: Estimate | None = None
 
     @property
-    def rate(self) -> float:
-        return float(self.count / self.total) if self.total else math.nan
+    @quietly
+    def rate(self) -> Any:
+        return plain(np.divide(self.count, self.total)) if self.known is None else self.known.value
 
     @property
     def exact(self) -> Fraction:
-        (a, b), (c, d) = float(self.count).as_integer_ratio(), float(self.total).as_integer_ratio()
-        return Fraction(a * d, b * c)
+        return Fraction(float(self.count)) / Fraction(float(self.total))
 
     @property
-    def n(self) -> float:
-        return float(self.total if self.people is None else self.people)
+    def n(self) -> Any:
+        return plain(self.total if self.people is None else np.where(np.isnan(self.people), self.total, self.people))
 
     @property
-    def effective(self) -> tuple[float, float]:
+    def effective(self) -> tuple[Any, Any]:
         """The count and total that intervals and tests may rely on."""
-        return (self.count, self.total) if self.size is None else (self.count / self.total * self.size, self.size)
+        if self.size is None:
+            return self.count, self.total
+        unweighted = np.isnan(self.size)
+        count, total = np.where(unweighted, [self.count, self.total], [self.rate * self.size, self.size])
+        return plain(count), plain(total)
 
-    def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
-        return _clopper_pearson(*self.effective, alpha)
+    def interval(self, alpha: float = ALPHA) -> tuple[Any, Any]:
+        if self.known is not None and alpha == ALPHA:
+            return self.known.low, self.known.high
+        count, total = self.effective
+        low = np.where(count > 0, betaincinv(count, total - count + 1, alpha / 2), 0.0)
+        high = np.where(count < total, betaincinv(count + 1, total - count, 1 - alpha / 2), 1.0)
+        return plain(low), plain(high)
+
+    def bounded(self) -> "Share":
+        """With its interval worked out once, for a share that takes part in many comparisons."""
+        return replace(self, known=Estimate(self.rate, *self.interval()))
 
     def estimate(self, empty: str = "Nobody is in the denominator.") -> Estimate:
-        if not self.total:
-            return Estimate.undefined(empty)
-        estimate = Estimate(self.rate, *self.interval(), self.n, self.count if self.size is None else None)
-        return estimate.spanning(self.rival.estimate()) if self.rival else estimate
+        count = self.count
+        if self.size is not None:
+            count = np.where(np.isnan(self.size), count, np.nan) if np.ndim(count) else None
+        estimate = Estimate(self.rate, *self.interval(), self.n, count)
+        if self.second_estimate:
+            estimate = estimate.spanning(self.second_estimate.estimate())
+        return estimate.where(self.total == 0, Estimate.undefined(empty))
 
 
+@quietly
 def effective_size(weights: Any, total: Any, squares: Any, total_squares: Any) -> Any:
-    """How many unweighted people would estimate weights / total as precisely. It takes floats or arrays.
+    """How many unweighted people would estimate weights / total as precisely.
 
     This is the smaller of Kish's size and that from the rate's own linearised variance, which is the larger
     where the heavy weights fall on the rarer outcome (Korn and Graubard, 1998).
     """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        rate = np.divide(weights, total)
-        variance = (squares * (1 - rate) ** 2 + (total_squares - squares) * rate**2) / total**2
-        size = np.nan_to_num(np.fmin(np.divide(total**2, total_squares), rate * (1 - rate) / variance))
-    return size if np.ndim(size) else float(size)
+    rate = np.divide(weights, total)
+    variance = (squares * (1 - rate) ** 2 + (total_squares - squares) * rate**2) / total**2
+    return plain(np.nan_to_num(np.fmin(np.divide(total**2, total_squares), rate * (1 - rate) / variance)))
 
 
-@lru_cache(maxsize=4096)
-def _clopper_pearson(count: float, total: float, alpha: float) -> tuple[float, float]:
-    low = betaincinv(count, total - count + 1, alpha / 2) if count > 0 else 0
-    high = betaincinv(count + 1, total - count, 1 - alpha / 2) if count < total else 1
-    return float(low), float(high)
-
-
+@quietly
 def difference(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:
     (low1, high1), (low2, high2) = first.interval(alpha), second.interval(alpha)
     p1, p2 = first.rate, second.rate
-    below, above = math.hypot(p1 - low1, high2 - p2), math.hypot(high1 - p1, p2 - low2)
-    return Estimate(p1 - p2, p1 - p2 - below, p1 - p2 + above, first.n)
+    # One division, so that a value at a limit is not put past it by rounding.
+    value = np.divide(first.count * second.total - second.count * first.total, first.total * second.total)
+    below, above = np.hypot(p1 - low1, high2 - p2), np.hypot(high1 - p1, p2 - low2)
+    return Estimate(plain(value), plain(value - below), plain(value + above), first.n)
 
 
+@quietly
 def average(first: Share, second: Share) -> Estimate:
     """MOVER alone covers too little when both rates are near 0 or 1, so it is widened to the pooled exact interval."""
     (low1, high1), (low2, high2) = first.interval(), second.interval()
     p1, p2 = first.rate, second.rate
-    below, above = math.hypot(p1 - low1, p2 - low2) / 2, math.hypot(high1 - p1, high2 - p2) / 2
-    value = (p1 + p2) / 2
-    low, high = Share(value, 1, 4 / (1 / first.effective[1] + 1 / second.effective[1])).interval()
-    return Estimate(value, min(value - below, low), max(value + above, high), first.n + second.n)
+    below, above = np.hypot(p1 - low1, p2 - low2) / 2, np.hypot(high1 - p1, high2 - p2) / 2
+    value, size = (p1 + p2) / 2, 4 / (np.divide(1, first.effective[1]) + np.divide(1, second.effective[1]))
+    low, high = Share(value * size, size).interval()
+    low, high = np.minimum(value - below, low), np.maximum(value + above, high)
+    return Estimate(value, plain(low), plain(high), first.n + second.n)
 
 
+@quietly
 def ratio(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:
     """Infinite when only the second rate is 0, and undefined when both are."""
-    if not first.count and not second.count:
-        return Estimate.undefined("Both rates are 0, so their ratio is undefined.", first.n)
-    low, inverse = _lowest_ratio(first, second, alpha), _lowest_ratio(second, first, alpha)
-    high = 1 / inverse if inverse else math.inf
-    if not second.count:
-        return Estimate(math.inf, low, high, first.n, note="The other rate is 0, so the ratio is undefined.")
-    return Estimate(first.count * second.total / (first.total * second.count), low, high, first.n)
+    (low1, high1), (low2, high2) = first.interval(alpha), second.interval(alpha)
+    p1, p2, n = first.rate, second.rate, first.n
+    value = plain(np.divide(first.count * second.total, first.total * second.count))
+    low, high = plain(_lowest_ratio(p1, low1, p2, high2)), plain(1 / _lowest_ratio(p2, low2, p1, high1))
+    unbounded = Estimate(value, low, high, n, note="The other rate is 0, so the ratio is undefined.")
+    estimate = Estimate(value, low, high, n).where(p2 == 0, unbounded)
+    return estimate.where(p1 + p2 == 0, Estimate.undefined("Both rates are 0, so their ratio is undefined.", n))
 
 
-def _lowest_ratio(first: Share, second: Share, alpha: float) -> float:
-    p1, p2 = first.rate, second.rate
-    low, high = first.interval(alpha)[0], second.interval(alpha)[1]
+def _lowest_ratio(p1: Any, low: Any, p2: Any, high: Any) -> Any:
     numerator = low * (2 * p1 - low)
-    if numerator <= 0:
-        return 0.0
     # The root of Donner and Zou's quadratic, in the form that stays finite when high = 2 * p2.
-    return numerator / (p1 * p2 + math.sqrt(max((p1 * p2) ** 2 - numerator * high * (2 * p2 - high), 0)))
+    root = numerator / (p1 * p2 + np.sqrt(np.maximum((p1 * p2) ** 2 - numerator * high * (2 * p2 - high), 0)))
+    return np.where(numerator <= 0, 0.0, root)
 
 
 def gap(shares: Mapping[str, Share], alpha: float = ALPHA) -> Estimate:
@@ -125,23 +144,38 @@ def gap(shares: Mapping[str, Share], alpha: float = ALPHA) -> Estimate:
     The lower bound holds for all pairs at once (Bonferroni), so it is 0 when the groups may be alike. The
     upper bound needs no correction: it is at least that of the pair that is truly furthest apart.
     """
-    defined = {name: share for name, share in shares.items() if share.total}
-    n = sum(share.n for share in defined.values())
-    if len(defined) < 2:
+    together = Share.join(list(shares.values())) if shares else Share(np.zeros(0), np.zeros(0))
+    return _gap(together, list(shares), alpha)
+
+
+def widest_gap(rates: Mapping[str, Share], names: Sequence[str]) -> Estimate:
+    """The largest gap in any of the `rates`, which go by their titles and have an entry for each of the `names`."""
+    gaps = [_gap(shares, names, ALPHA / len(rates)) for shares in rates.values()]
+    if len(gaps) == 1:
+        return gaps[0]
+    gaps = [replace(gap, note=f"{title}. {gap.note or ''}".strip()) for title, gap in zip(rates, gaps, strict=True)]
+    return next((gap for gap in gaps if not gap.defined), None) or largest(gaps, sum(gap.n for gap in gaps))
+
+
+def _gap(shares: Share, names: Sequence[str], alpha: float) -> Estimate:
+    defined = np.flatnonzero(shares.total > 0)
+    shares = shares if len(defined) == len(names) else shares.take(defined)
+    rates, n = shares.rate, float(shares.n.sum())
+    if len(rates) < 2:
         return Estimate.undefined("The rate is defined for fewer than two groups.", n)
-    rates = np.array([share.rate for share in defined.values()])
-    pairs = len(defined) * (len(defined) - 1) / 2
-    wide = np.abs([share.interval(alpha / pairs) for share in defined.values()] - rates[:, None])
-    plain = np.abs([share.interval() for share in defined.values()] - rates[:, None])
+    wide_low, wide_high = shares.interval(alpha / math.comb(len(rates), 2))
+    own_low, own_high = shares.interval()
     low = high = 0.0
-    for i, rate in enumerate(rates):
-        others = np.arange(len(rates)) != i
-        low = max(low, np.max(rate - rates - np.hypot(wide[i, 0], wide[:, 1])))
-        high = max(high, np.max((rate - rates + np.hypot(plain[i, 1], plain[:, 0]))[others]))
-    names = list(defined)
-    note = f"Highest: {names[rates.argmax()]}. Lowest: {names[rates.argmin()]}." if np.ptp(rates) else ""
-    if len(defined) < len(shares):
-        note += f" The rate is undefined for {len(shares) - len(defined)} of the groups."
-    estimate = Estimate(float(np.ptp(rates)), float(low), float(high), n, note=note.strip() or None)
-    rivals = {name: share.rival for name, share in defined.items() if share.rival}
-    return estimate.spanning(gap(rivals, alpha)) if rivals else estimate
+    for start in range(0, len(rates), _BLOCK):
+        block = np.s_[start : start + _BLOCK, None]
+        leads = rates[block] - rates
+        highs = leads + np.hypot((own_high - rates)[block], rates - own_low)
+        np.fill_diagonal(highs[:, start:], 0)
+        low, high = max(low, (leads - np.hypot((rates - wide_low)[block], wide_high - rates)).max()), max(high, highs.max())
+    top, bottom = rates.argmax(), rates.argmin()
+    notes = [f"Highest: {names[defined[top]]}. Lowest: {names[defined[bottom]]}."] if top != bottom else []
+    if len(rates) < len(names):
+        notes.append(f"The rate is undefined for {len(names) - len(rates)} of the groups.")
+    estimate = Estimate(float(rates[top] - rates[bottom]), float(low), float(high), n, note=" ".join(notes) or None)
+    second = shares.second_estimate
+    return estimate.spanning(_gap(second, [names[index] for index in defined], alpha)) if second else estimate

@@ -1,55 +1,70 @@
 """Tests of whether two proportions differ, and the correction for making many tests."""
 
-import math
 from collections.abc import Sequence
-from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, ndtr
 
+from fairaudit.stats.estimate import Array, plain, quietly
+from fairaudit.stats.runs import in_batches, ranges
 from fairaudit.stats.shares import Share
 
 # The textbook figure is 5, but Holm's correction reads the far tail, where the normal curve fits later.
 SMALL_EXPECTED_COUNT = 30
 
 
-def p_value(first: Share, second: Share) -> float:
+def p_value(first: Share, second: Share) -> Any:
     """Two-sided: Fisher's exact test for small counts, and the pooled z test otherwise."""
-    (k1, n1), (k2, n2) = first.effective, second.effective
-    if min(n1, n2) * min(k1 + k2, n1 + n2 - k1 - k2) < SMALL_EXPECTED_COUNT * (n1 + n2):
-        return fisher_exact(first, second)
-    return math.erfc(abs(z_score(first, second)) / math.sqrt(2))
+    cells = np.array(np.broadcast_arrays(*first.effective, *second.effective), dtype=float)
+    k1, n1, k2, n2 = cells
+    least = np.minimum(n1, n2) * np.minimum(k1 + k2, n1 + n2 - k1 - k2)
+    small = (least < SMALL_EXPECTED_COUNT * (n1 + n2)) & (n1 * n2 > 0)
+    p_values = np.asarray(2 * ndtr(-np.abs(z_score(first, second))))
+    if small.any():
+        p_values[small] = _fisher(cells[:, small])
+    return plain(p_values)
 
 
-def z_score(first: Share, second: Share) -> float:
+@quietly
+def z_score(first: Share, second: Share) -> Any:
     """The difference in standard errors, under the pooled rate. NaN when that rate is 0 or 1."""
     (k1, n1), (k2, n2) = first.effective, second.effective
-    pooled = (k1 + k2) / (n1 + n2)
-    variance = pooled * (1 - pooled) * (1 / n1 + 1 / n2)
-    return (first.rate - second.rate) / math.sqrt(variance) if variance > 0 else math.nan
+    pooled = np.divide(k1 + k2, n1 + n2)
+    variance = pooled * (1 - pooled) * (np.divide(1, n1) + np.divide(1, n2))
+    return plain(np.where(variance > 0, (first.rate - second.rate) / np.sqrt(variance), np.nan))
 
 
-def fisher_exact(first: Share, second: Share) -> float:
+def fisher_exact(first: Share, second: Share) -> Any:
     """The chance, with the margins fixed, of a table no likelier than this one."""
-    one, two = sorted((round(count), round(total)) for count, total in (first.effective, second.effective))
-    return _fisher(*one, *two)
+    cells = np.nan_to_num(np.array(np.broadcast_arrays(*first.effective, *second.effective), dtype=float))
+    return plain(_fisher(cells.reshape(4, -1)).reshape(cells.shape[1:]))
 
 
-@lru_cache(maxsize=65536)
-def _fisher(k1: int, n1: int, k2: int, n2: int) -> float:
+def _fisher(cells: Array) -> Array:
+    """`cells` has the rows k1, n1, k2 and n2, and a column for each table."""
+    cells = cells.round().astype(np.int64)
+    # With the groups in one order, a pair gets the very same figure either way round.
+    swap = (cells[0] > cells[2]) | ((cells[0] == cells[2]) & (cells[1] > cells[3]))
+    k1, n1, k2, n2 = np.where(swap, cells[[2, 3, 0, 1]], cells)
     both = k1 + k2
-    least = max(0, both - n2)
-    k = np.arange(least, min(n1, both) + 1)
-    log_odds = -(gammaln(k + 1) + gammaln(n1 - k + 1) + gammaln(both - k + 1) + gammaln(n2 - both + k + 1))
-    odds = np.exp(log_odds - log_odds.max())
-    # The margin keeps tables that tie with the observed one but for rounding.
-    return min(float(odds[log_odds <= log_odds[k1 - least] + 1e-6].sum() / odds.sum()), 1.0)
+    least = np.maximum(both - n2, 0)
+    sizes, p_values = np.minimum(n1, both) - least + 1, np.empty(len(both))
+    for batch in in_batches(sizes):
+        table, k, starts = ranges(least[batch], sizes[batch])
+        rest = both[batch][table] - k
+        log_odds = -gammaln(np.array([k, n1[batch][table] - k, rest, n2[batch][table] - rest]) + 1).sum(axis=0)
+        odds = np.exp(log_odds - np.maximum.reduceat(log_odds, starts)[table])
+        # The margin keeps tables that tie with the observed one but for rounding.
+        as_unlikely = log_odds <= log_odds[starts + (k1 - least)[batch]][table] + 1e-6
+        p_values[batch] = np.add.reduceat(odds * as_unlikely, starts) / np.add.reduceat(odds, starts)
+    return np.minimum(p_values, 1)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm(p_values: Sequence[float] | Array) -> list[float]:
     """Holm's (1979) step-down corrected p-values, in the order given."""
     order = np.argsort(p_values, kind="stable")
     scaled = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)
     corrected = np.empty(len(order))
     corrected[order] = np.minimum(np.maximum.accumulate(scaled), 1)
-    return list(map(float, corrected))
+    return list(corrected.tolist())
