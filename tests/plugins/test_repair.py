@@ -5,6 +5,7 @@ from fairlearn import preprocessing
 from scipy.stats import ks_2samp
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from fairaudit import InputError
 from fairaudit_plugins.repair import CorrelationRemover, QuantileRepair
 from support import applicants
 
@@ -44,3 +45,16 @@ def test_a_single_row_and_a_new_group(kind):
     pd.testing.assert_frame_equal(repair.transform(X[7:8]), repair.transform(X)[7:8])
     with pytest.warns(UserWarning, match="Not seen in training"):
         assert repair.transform(X[:3].assign(group="c")).skill.tolist() == X.skill[:3].tolist()
+
+
+@pytest.mark.parametrize("kind", [CorrelationRemover, QuantileRepair])
+def test_text_in_a_numeric_feature_is_explained(kind):
+    with pytest.raises(InputError, match="'skill' was numeric in training"):
+        kind(["group"]).fit(X).transform(X.assign(skill="high"))
+
+
+@pytest.mark.parametrize("kind", [CorrelationRemover, QuantileRepair])
+def test_the_callers_frame_is_not_changed(kind):
+    given = X.copy()
+    assert not kind(["group"]).fit_transform(given).skill.equals(X.skill)
+    pd.testing.assert_frame_equal(given, X)

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from fairaudit.preprocessing import TakesFrames, as_frame, group_codes, group_names, is_numeric, sensitive_columns
+from fairaudit.preprocessing import (
+    TakesFrames,
+    as_frame,
+    as_numbers,
+    group_codes,
+    group_names,
+    is_numeric,
+    sensitive_columns,
+)
 from fairaudit.stats import Array
 
 QUANTILES = np.linspace(0, 1, 501)
@@ -47,7 +55,7 @@ class _Repair(TakesFrames, TransformerMixin, BaseEstimator, ABC):
         self.repaired_ = [name for name in self.kept_ if is_repairable(frame[name])]
         self.tables_ = []
         for name in self.repaired_:
-            values = frame[name].to_numpy(dtype=float, na_value=np.nan)
+            values = as_numbers(frame[name])
             self.tables_.append(
                 self._learn([values[(codes == code) & ~np.isnan(values)] for code in range(len(self.groups_))])
             )
@@ -58,7 +66,8 @@ class _Repair(TakesFrames, TransformerMixin, BaseEstimator, ABC):
         codes = group_codes(group_names(frame[self.sensitives_]), self.groups_)
         result = frame[self.kept_].copy()
         for name, table in zip(self.repaired_, self.tables_, strict=True):
-            values = frame[name].to_numpy(dtype=float, na_value=np.nan, copy=True)
+            # Copied, since the array may be the caller's own column.
+            values = as_numbers(frame[name]).copy()
             for code in np.unique(codes[codes >= 0]):
                 own = values[codes == code]
                 repaired = self._repair(own, table, code)
