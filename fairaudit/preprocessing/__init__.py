@@ -18,6 +18,7 @@ from fairaudit.preprocessing.inputs import (
     as_numbers,
     binary_target,
     is_numeric,
+    read_weights,
 )
 from fairaudit.preprocessing.wrapping import finite_scores, fit_scorer, fit_weighted, positive_scores
 
@@ -39,6 +40,7 @@ __all__ = [
     "group_names",
     "is_numeric",
     "positive_scores",
+    "read_weights",
     "row_draws",
     "row_hashes",
     "sensitive_columns",

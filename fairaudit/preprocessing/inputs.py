@@ -80,6 +80,14 @@ def binary_target(y: Any, X: pd.DataFrame) -> tuple[Array, Array]:
     return classes, codes
 
 
+def read_weights(sample_weight: Any, X: pd.DataFrame) -> Array:
+    """A checked weight for each row of `X`. With None, each is 1."""
+    weights = np.ones(len(X)) if sample_weight is None else np.asarray(aligned(sample_weight, X), dtype=float)
+    if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
+        raise InputError("sample_weight must be one finite number for each row, none negative and not all zero.")
+    return weights
+
+
 def is_numeric(column: pd.Series) -> bool:
     """Numbers and booleans are. Text and pandas categories are not."""
     return bool(pd.api.types.is_numeric_dtype(column.dtype))

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fairaudit import InputError, count_by_group, within_budget
-from fairaudit.preprocessing import Encoder, TakesFrames, aligned, as_frame, binary_target, group_names
+from fairaudit.preprocessing import Encoder, TakesFrames, aligned, as_frame, binary_target, group_names, read_weights
 from fairaudit.stats import Array
 from fairaudit_plugins.allocation.metrics import FAIRNESS_METRICS, breakdown, parity, places, rates
 from fairaudit_plugins.allocation.objective import Cut
@@ -74,7 +74,7 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
         frame = as_frame(self, X, fitting=True)
         self.classes_, codes = binary_target(y, frame)
         names = np.full(len(frame), "", dtype=object) if groups is None else group_names(aligned(groups, frame))
-        weights = _weights(sample_weight, frame)
+        weights = read_weights(sample_weight, frame)
         frame, codes, names, weights = (each[weights > 0] for each in (frame, codes, names, weights))
         if not np.ptp(codes):
             raise InputError("only one class has any sample_weight. Give weight to people of both classes.")
@@ -220,15 +220,6 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
             # The extra half keeps rounding from costing a place.
             allocated &= within_budget(logits, (places(self.resource_constraint, len(logits)) + 0.5) / len(logits))
         return np.asarray(allocated)
-
-
-def _weights(sample_weight: Any, frame: pd.DataFrame) -> Array:
-    if sample_weight is None:
-        return np.ones(len(frame))
-    weights = np.asarray(aligned(sample_weight, frame), dtype=float)
-    if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
-        raise InputError("sample_weight must be one number for each row, none negative and not all zero.")
-    return weights
 
 
 def _scales(encoder: Encoder, matrix: Array, weights: Array) -> Array:

@@ -11,12 +11,12 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
 from fairaudit import InputError
-from fairaudit.preprocessing import TakesFrames, as_frame, binary_target
+from fairaudit.preprocessing import TakesFrames, as_frame, binary_target, read_weights
 from fairaudit.stats import Array
 from fairaudit_plugins.fair_trees import parameters
 from fairaudit_plugins.fair_trees.bins import learn_bins, to_codes
 from fairaudit_plugins.fair_trees.growth import ROWS, People, Settings, grow
-from fairaudit_plugins.fair_trees.people import arrange, read_groups, read_weights
+from fairaudit_plugins.fair_trees.people import arrange, read_groups
 from fairaudit_plugins.fair_trees.tree import Tree
 
 

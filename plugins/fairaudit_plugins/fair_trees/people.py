@@ -23,15 +23,6 @@ def read_groups(sensitive_features: Any, X: pd.DataFrame) -> Array:
     return np.array([group_names(column) for _, column in table.items()])
 
 
-def read_weights(sample_weight: Any, X: pd.DataFrame) -> Array:
-    if sample_weight is None:
-        return np.ones(len(X))
-    weights = np.asarray(aligned(sample_weight, X), dtype=float)
-    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("sample_weight must have one finite number, 0 or more, for each row.")
-    return weights
-
-
 def arrange(bins: list[Bins], X: pd.DataFrame, y: Array, groups: Array, weights: Array) -> tuple[People, Array]:
     """The people and their weights, sorted by value so that a bootstrap does not depend on the order they came in."""
     columns, bounds = [NEGATIVE + y], [FIRST_GROUP]

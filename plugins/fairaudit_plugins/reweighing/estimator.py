@@ -12,10 +12,10 @@ from sklearn.utils.metaestimators import available_if
 from fairaudit.preprocessing import (
     Encoder,
     TakesFrames,
-    aligned,
     as_frame,
     binary_target,
     fit_weighted,
+    read_weights,
     training_groups,
 )
 from fairaudit.stats import Array
@@ -46,7 +46,7 @@ class ReweighingClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
             raise ValueError(f"strength must be between 0 and 1, not {self.strength}.")
         frame = as_frame(self, X, fitting=True)
         self.classes_, codes = binary_target(y, frame)
-        given = np.ones(len(frame)) if sample_weight is None else np.asarray(aligned(sample_weight, frame), dtype=float)
+        given = read_weights(sample_weight, frame)
         weights = given * (1 + self.strength * (reweigh(codes, training_groups(sensitive_features, frame), given) - 1))
         self.estimator_ = fit_weighted(clone(self._base), frame, codes, weights)
         return self
