@@ -4,6 +4,7 @@ from fairaudit.hashing import row_draws, row_hashes
 from fairaudit.preprocessing.encoder import Encoder
 from fairaudit.preprocessing.frames import encode_dummies, extract_sensitive, translate_categorical
 from fairaudit.preprocessing.groups import (
+    CONSTRAINT_LABELS,
     check_constraint,
     distinct_groups,
     group_codes,
@@ -23,6 +24,7 @@ from fairaudit.preprocessing.inputs import (
 from fairaudit.preprocessing.wrapping import finite_scores, fit_scorer, fit_weighted, positive_scores
 
 __all__ = [
+    "CONSTRAINT_LABELS",
     "Encoder",
     "TakesFrames",
     "aligned",

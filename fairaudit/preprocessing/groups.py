@@ -2,16 +2,18 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairaudit import spelling
-from fairaudit.config import Constraint
 from fairaudit.errors import InputError, did_you_mean, listing
 from fairaudit.preprocessing.inputs import aligned
 from fairaudit.stats.estimate import Array
+
+#: The labels among which each constraint compares the rates of positive decisions.
+CONSTRAINT_LABELS = {"demographic-parity": [[0, 1]], "equal-opportunity": [[1]], "equalized-odds": [[1], [0]]}
 
 
 def group_names(sensitive: Any) -> Array:
@@ -69,7 +71,7 @@ def sensitive_columns(sensitives: Sequence[str | int] | str, X: pd.DataFrame) ->
 
 
 def check_constraint(constraint: str, tolerance: float) -> None:
-    if constraint not in get_args(Constraint):
-        raise InputError(f"there is no constraint '{constraint}'. {did_you_mean(constraint, get_args(Constraint))}")
+    if constraint not in CONSTRAINT_LABELS:
+        raise InputError(f"there is no constraint '{constraint}'. {did_you_mean(constraint, CONSTRAINT_LABELS)}")
     if not tolerance >= 0:
         raise InputError(f"tolerance must be 0 or more, not {tolerance}.")

@@ -17,10 +17,11 @@ _PARTS = [f"fairaudit_plugins.fair_trees.{name}" for name in ("bins.CategoryBins
 
 def _compared(training: Training) -> Array:
     """Error rates compare people who have the same label, so each label becomes an attribute, unknown for the rest."""
-    if training.constraint == "demographic-parity":
-        return training.groups
-    labels = [1] if training.constraint == "equal-opportunity" else [0, 1]
-    return np.column_stack([np.where(training.y == label, training.groups, "") for label in labels])
+    from fairaudit.preprocessing import CONSTRAINT_LABELS
+
+    # The order of the attributes decides the order of the rows, and so whom a seed's bootstrap draws.
+    compared = [np.isin(training.y, labels) for labels in sorted(CONSTRAINT_LABELS[training.constraint])]
+    return np.column_stack([np.where(among, training.groups, "") for among in compared])
 
 
 def _fit_tree(training: Training, theta: float) -> Any:

@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from fairaudit.preprocessing import (
+    CONSTRAINT_LABELS,
     Encoder,
     TakesFrames,
     as_frame,
@@ -22,9 +23,6 @@ from fairaudit.preprocessing import (
 )
 from fairaudit.stats import Array
 from fairaudit_plugins.group_blind import duals
-
-#: The labels among which each constraint compares rates. None is everyone.
-BLOCKS: dict[str, list[int | None]] = {"demographic-parity": [None], "equal-opportunity": [1], "equalized-odds": [1, 0]}
 
 
 class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
@@ -83,14 +81,14 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
             early_stopping=False,
             random_state=self.random_state,
         )
-        given = self._given(features, None if BLOCKS[self.constraint] == [None] else codes)
+        given = self._given(features, None if self._block_labels == [None] else codes)
         # A model is too sure of the groups of the people that it was fitted on, so each half predicts the other.
         first = row_draws(frame, self.random_state) < 0.5
         halves = [first, ~first] if min(len(set(group[half])) for half in (first, ~first)) > 1 else [first | ~first] * 2
         base = default if self.group_estimator is None else self.group_estimator
         self.group_estimators_ = [clone(base).fit(given[half], group[half]) for half in halves]
         members = group[:, None] == np.arange(len(self.groups_))
-        actual = np.hstack([members & (label is None or codes[:, None] == label) for label in BLOCKS[self.constraint]])
+        actual = np.hstack([members & (label is None or codes[:, None] == label) for label in self._block_labels])
         self.cells_ = np.flatnonzero(actual.any(axis=0))
         chance = self._chance(scores)
         # Each estimate is scaled by its own mean, so that deciding alike for everyone gives equal rates.
@@ -128,6 +126,11 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         positive = self.decision_function(X) > 0
         return np.asarray(self.classes_[positive.astype(int)])
 
+    @property
+    def _block_labels(self) -> list[int | None]:
+        """For each rate that the constraint compares, the label of the people it is among. None is everyone."""
+        return [labels[0] if len(labels) == 1 else None for labels in CONSTRAINT_LABELS[self.constraint]]
+
     def _odds(self, scores: Array) -> Array:
         return logit(np.clip(scores, 1e-4, 1 - 1e-4)) if self.takes_logit_ else scores
 
@@ -144,8 +147,8 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
 
     def _joint(self, models: list[Any], features: Array, chance: Array) -> Array:
         """P(group, label | features) for each cell whose rate is constrained, as the mean over the models."""
-        joint = np.zeros((len(features), len(BLOCKS[self.constraint]), len(self.groups_)))
-        for block, label in enumerate(BLOCKS[self.constraint]):
+        joint = np.zeros((len(features), len(self._block_labels), len(self.groups_)))
+        for block, label in enumerate(self._block_labels):
             weight = 1 if label is None else (chance if label else 1 - chance)[:, None]
             for model in models:
                 joint[:, block, model.classes_] += model.predict_proba(self._given(features, label)) * weight

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression, milp
 from scipy.sparse import csr_array
 
+from fairaudit.preprocessing import CONSTRAINT_LABELS
 from fairaudit.stats import Array
 
 #: A group with more distinct scores is searched at this many, evenly spaced by rank.
@@ -43,8 +44,9 @@ class Curve:
 
     def rates(self, constraint: str) -> list[Array | None]:
         """The rates that the constraint compares. None for one that the group has nobody to define."""
-        counts = {"demographic-parity": [self.tp + self.fp], "equal-opportunity": [self.tp]}
-        return [each / each[-1] if each[-1] else None for each in counts.get(constraint, [self.tp, self.fp])]
+        by_label = (self.fp, self.tp)
+        counts = [np.sum([by_label[label] for label in labels], axis=0) for labels in CONSTRAINT_LABELS[constraint]]
+        return [selected / selected[-1] if selected[-1] else None for selected in counts]
 
     def hull(self) -> "Curve":
         """The corners of the upper convex hull: where the pooled precision of the next people changes."""
