@@ -59,6 +59,27 @@ def applicants(n=2000, seed=0):
     )
 
 
+def unrelated_people(n, random):
+    """Two sensitive columns and three features, none of which depends on another."""
+    return pd.DataFrame(
+        {
+            "sex": random.choice(["F", "M"], n),
+            "race": random.choice(["a", "b", "c"], n, p=[0.6, 0.3, 0.1]),
+            "skill": random.normal(size=n),
+            "years": random.poisson(5, n),
+            "job": random.choice(["clerk", "driver", "nurse"], n),
+        }
+    )
+
+
+def report_by_sex_and_race(frame, **options):
+    """The report of an audit of the column 'decision', in which no plugin may fail."""
+    roles = {"sensitive": ["sex", "race"], "decision": "decision", "positive_is": "favorable"}
+    report = fairaudit.audit(frame, **roles | options).report
+    assert not report.failures
+    return report
+
+
 def measured(result, metric, group=None, attribute="group", model="audited"):
     """The one measurement that matches."""
     report = getattr(result, "report", result)

@@ -3,33 +3,18 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
-import fairaudit
-import fairaudit.evidence.gathering
-from support import measured
+from support import measured, report_by_sex_and_race, unrelated_people
 
 
 def people(n=2000, seed=0):
     """Nothing here depends on anything else."""
     random = np.random.default_rng(seed)
-    return pd.DataFrame(
-        {
-            "sex": random.choice(["F", "M"], n),
-            "race": random.choice(["a", "b", "c"], n, p=[0.6, 0.3, 0.1]),
-            "skill": random.normal(size=n),
-            "years": random.poisson(5, n),
-            "job": random.choice(["clerk", "driver", "nurse"], n),
-            "zip": random.integers(100, 160, n),
-            "decision": random.integers(0, 2, n),
-        }
-    )
+    return unrelated_people(n, random).assign(zip=random.integers(100, 160, n), decision=random.integers(0, 2, n))
 
 
 def audit(frame, **options):
     features = [name for name in frame if name not in ("sex", "race", "decision", "n")]
-    roles = {"sensitive": ["sex", "race"], "decision": "decision", "positive_is": "favorable", "features": features}
-    report = fairaudit.audit(frame, **roles | options).report
-    assert not report.failures
-    return report
+    return report_by_sex_and_race(frame, **{"features": features} | options)
 
 
 def proxies(report):

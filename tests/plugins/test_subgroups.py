@@ -5,9 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-import fairaudit
-import fairaudit.evidence.gathering
-from support import measured
+from support import measured, report_by_sex_and_race, unrelated_people
 
 FEATURES = ["skill", "years", "job", "region"]
 
@@ -15,17 +13,10 @@ FEATURES = ["skill", "years", "job", "region"]
 def people(n=6000, seed=0):
     """Nothing here depends on anything else. `luck` is for planting harm."""
     random = np.random.default_rng(seed)
-    return pd.DataFrame(
-        {
-            "sex": random.choice(["F", "M"], n),
-            "race": random.choice(["a", "b", "c"], n, p=[0.6, 0.3, 0.1]),
-            "skill": random.normal(size=n),
-            "years": random.poisson(5, n),
-            "job": random.choice(["clerk", "driver", "nurse"], n),
-            "region": random.choice(["north", "south", "east", "west"], n),
-            "decision": (random.random(n) < 0.7).astype(int),
-            "luck": random.random(n),
-        }
+    return unrelated_people(n, random).assign(
+        region=random.choice(["north", "south", "east", "west"], n),
+        decision=(random.random(n) < 0.7).astype(int),
+        luck=random.random(n),
     )
 
 
@@ -34,10 +25,7 @@ def harming(frame, who, rate=0.75):
 
 
 def audit(frame, **options):
-    roles = {"sensitive": ["sex", "race"], "decision": "decision", "positive_is": "favorable", "features": FEATURES}
-    report = fairaudit.audit(frame, **roles | options).report
-    assert not report.failures
-    return report
+    return report_by_sex_and_race(frame, **{"features": FEATURES} | options)
 
 
 def subgroups(report):
