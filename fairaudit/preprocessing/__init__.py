@@ -19,6 +19,7 @@ from fairaudit.preprocessing.inputs import (
     as_numbers,
     binary_target,
     is_numeric,
+    read_target,
     read_weights,
 )
 from fairaudit.preprocessing.wrapping import finite_scores, fit_scorer, fit_weighted, positive_scores
@@ -42,6 +43,7 @@ __all__ = [
     "group_names",
     "is_numeric",
     "positive_scores",
+    "read_target",
     "read_weights",
     "row_draws",
     "row_hashes",

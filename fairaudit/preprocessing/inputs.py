@@ -68,12 +68,16 @@ def aligned(values: Any, X: pd.DataFrame) -> Any:
     raise InputError("X and a pandas object given with it have different indexes. Give them the same index.")
 
 
+def read_target(y: Any, X: pd.DataFrame) -> Array:
+    """`y` as an array with one value for each row of `X`."""
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    return np.asarray(column_or_1d(aligned(y, X), warn=True))
+
+
 def binary_target(y: Any, X: pd.DataFrame) -> tuple[Array, Array]:
     """The two classes in order, and `y` as 0 and 1."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    values = column_or_1d(aligned(y, X), warn=True)
-    codes, classes = pd.factorize(values, sort=True, use_na_sentinel=False)
+    codes, classes = pd.factorize(read_target(y, X), sort=True, use_na_sentinel=False)
     check_classification_targets(classes)
     if len(classes) != 2:
         raise ValueError(f"Only binary classification is supported, and y has {len(classes)} class(es).")

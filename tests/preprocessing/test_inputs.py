@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 
 from fairaudit import InputError
-from fairaudit.preprocessing import read_weights
+from fairaudit.preprocessing import read_target, read_weights
 from fairaudit_plugins.allocation import AllocationModel
+from fairaudit_plugins.counterfactual import FullRegressor
 from fairaudit_plugins.fair_trees import FairDecisionTreeClassifier, FairRandomForestClassifier
+from fairaudit_plugins.latent_label import LatentLabelClassifier
 from fairaudit_plugins.reweighing import ReweighingClassifier
 
 X = pd.DataFrame({"skill": [1.0, 2, 3, 4]})
@@ -30,3 +32,13 @@ def test_weights_are_one_by_default_and_follow_the_index():
 def test_every_estimator_refuses_bad_weights_alike(kind, fault):
     with pytest.raises(InputError, match="sample_weight must be one finite number for each row"):
         kind().fit(X, [0, 1, 0, 1], list("aabb"), sample_weight=BAD_WEIGHTS[fault])
+
+
+def test_the_target_follows_the_index():
+    assert read_target(pd.Series(list("abcd"), index=[3, 2, 1, 0]), X).tolist() == list("dcba")
+
+
+@pytest.mark.parametrize("model", [ReweighingClassifier(), FullRegressor([0]), LatentLabelClassifier()], ids=str)
+def test_every_estimator_refuses_a_missing_target_alike(model):
+    with pytest.raises(InputError, match="requires y to be passed"):
+        model.fit(X, None)

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils.validation import check_array
 
 from fairaudit import InputError, NotApplicable
-from fairaudit.preprocessing import Encoder, TakesFrames, aligned, as_frame, binary_target, sensitive_columns
+from fairaudit.preprocessing import Encoder, TakesFrames, as_frame, binary_target, read_target, sensitive_columns
 from fairaudit.stats import Array
 from fairaudit_plugins.counterfactual.design import Design
 from fairaudit_plugins.counterfactual.graph import Parents, causal_parents, non_descendants
@@ -102,10 +102,7 @@ class Regresses(TakesFrames, RegressorMixin, Predictor):
         return make_pipeline(Encoder(), LinearRegression()) if self.estimator is None else self.estimator
 
     def _target(self, y: Any, X: pd.DataFrame) -> Array:
-        if y is None:
-            raise ValueError("This estimator requires y to be passed, but the target y is None.")
-        values = column_or_1d(aligned(y, X), warn=True)
-        return np.asarray(check_array(values, ensure_2d=False, dtype=float, input_name="y"))
+        return np.asarray(check_array(read_target(y, X), ensure_2d=False, dtype=float, input_name="y"))
 
     def predict(self, X: Any) -> Array:
         inputs = self.inputs(X)

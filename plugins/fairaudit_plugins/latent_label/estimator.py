@@ -12,10 +12,10 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from fairaudit import InputError
-from fairaudit.preprocessing import TakesFrames, aligned, as_frame, group_codes, group_names, sensitive_columns
+from fairaudit.preprocessing import TakesFrames, as_frame, group_codes, group_names, read_target, sensitive_columns
 from fairaudit.stats import Array
 from fairaudit_plugins.latent_label import storage
 from fairaudit_plugins.latent_label.em import EM
@@ -112,9 +112,7 @@ class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
             raise InputError(f"smoothing must be a number above 0, not {self.smoothing}.")
 
     def _target(self, y: Any, frame: pd.DataFrame) -> tuple[Array, Array]:
-        if y is None:
-            raise InputError("This estimator requires y to be passed, but the target y is None.")
-        values = column_or_1d(aligned(y, frame), warn=True)
+        values = read_target(y, frame)
         if missing := pd.isna(values).sum():
             raise InputError(f"y contains NaN: {missing:,} of the rows have no label. Leave them out.")
         check_classification_targets(values)
