@@ -26,7 +26,7 @@ class Ledger:
     def allocated(self, group: Group) -> float:
         return float(group.counts.unfavorable if self.evidence.adverse else group.counts.favorable)
 
-    def exhibits(self, attribute: Attribute) -> Iterator[Chart | Table]:
+    def figures(self, attribute: Attribute) -> Iterator[Chart | Table]:
         groups = [*attribute.groups, *([attribute.unknown] if attribute.unknown else [])]
         if self.knows_need:
             yield self._need_table(attribute.name, groups)

@@ -36,7 +36,7 @@ class Accounts(Metric):
         ledger = Ledger(evidence)
         for attribute in evidence.attributes:
             if not attribute.is_intersection:
-                yield from ledger.exhibits(attribute)
+                yield from ledger.figures(attribute)
 
 
 @dataclass(kw_only=True, eq=False)

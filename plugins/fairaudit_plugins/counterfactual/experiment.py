@@ -39,8 +39,8 @@ class Answers:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """One attribute's sample of people outside the reference group, and what the model said of them."""
+class AttributeTest:
+    """The counterfactual test of one attribute: people outside its reference group, and the model's answers."""
 
     attribute: Attribute
     reference: Group
@@ -119,15 +119,17 @@ class Experiment:
             self.causal_model.fit(self._weight * self._random.exponential(size=len(drawn))) for _ in range(REFITS)
         ]
         self.has_scores = bool(evidence.everyone.counts.scored)
-        self.trials = [trial for each in evidence.singles if (trial := self._trial(each, _reference(each, evidence)))]
-        if not self.trials:
+        self.tests = [
+            test for each in evidence.singles if (test := self._test_attribute(each, _reference(each, evidence)))
+        ]
+        if not self.tests:
             raise NotApplicable(f"It needs a reference group and another, each of at least {LEAST_PEOPLE} people.")
 
     def _members(self, group: Group) -> Array:
         (column,) = [name for name in self.sensitives if name == group.attribute]
         return np.flatnonzero(self._groups[column] == group.rows.groups[0, self.sensitives.index(column)])
 
-    def _trial(self, attribute: Attribute, reference: Group | None) -> Trial | None:
+    def _test_attribute(self, attribute: Attribute, reference: Group | None) -> AttributeTest | None:
         enough = [each for each in attribute.groups if each.counts.people >= LEAST_PEOPLE]
         if reference is None or reference not in enough or len(enough) < 2:
             return None
@@ -146,7 +148,7 @@ class Experiment:
         again = self._ask(causal.counterfactual(move.take(reasked), *self._refits))
         refitted = again.take(np.arange(REFITS * len(reasked)).reshape(REFITS, -1).T)
         weight = _scaled(self._weight[rows], member, groups)
-        return Trial(
+        return AttributeTest(
             attribute, reference, groups, member, weight, factual, counterfactual, relabelled, reasked, refitted
         )
 

@@ -36,13 +36,13 @@ class Change(Metric):
         experiment = _experiment(evidence)
         scale = {"note": "The model has no score, so this is the change in its decision, as 0 or 1."}
         more = scale if self.what == "shift" and not experiment.has_scores else {}
-        for trial in experiment.trials:
-            for group in [None, *(each for each in trial.attribute.groups if each is not trial.reference)]:
-                estimate = trial.estimate(self.what, group, self.simple)
+        for test in experiment.tests:
+            for group in [None, *(each for each in test.attribute.groups if each is not test.reference)]:
+                estimate = test.estimate(self.what, group, self.simple)
                 notes = {} if estimate.note else more
-                yield self.measurement(group or trial.attribute, estimate, reference=trial.reference.name, **notes)
+                yield self.measurement(group or test.attribute, estimate, reference=test.reference.name, **notes)
         if self.ranks_models and evidence.original is None:
-            from fairaudit_plugins.counterfactual.exhibits import of_experiment
+            from fairaudit_plugins.counterfactual.figures import of_experiment
 
             yield from of_experiment(experiment, evidence)
 

@@ -38,10 +38,10 @@ def _boosting(training: Training) -> Any:
     return make_pipeline(Encoder("ordered"), trees(random_state=training.config.seed))
 
 
-def _explain(exhibit: str, model: Any, training: Training) -> Iterable[Chart | Table]:
-    from fairaudit_plugins.counterfactual import exhibits
+def _explain(function: str, model: Any, training: Training) -> Iterable[Chart | Table]:
+    from fairaudit_plugins.counterfactual import figures
 
-    return list(getattr(exhibits, exhibit)(model, training))
+    return list(getattr(figures, function)(model, training))
 
 
 def _mitigator(kind: str, module: str, **fields: Any) -> Mitigator:

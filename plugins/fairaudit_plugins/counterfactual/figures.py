@@ -10,7 +10,7 @@ import numpy as np
 
 from fairaudit import Chart, Column, Evidence, Point, Series, Table, Training
 from fairaudit.stats import Array
-from fairaudit_plugins.counterfactual.experiment import LEAST_PEOPLE, MOST_ASKED, Experiment, Trial
+from fairaudit_plugins.counterfactual.experiment import LEAST_PEOPLE, MOST_ASKED, AttributeTest, Experiment
 
 if TYPE_CHECKING:
     from fairaudit_plugins.counterfactual.fair_add import FairAdd
@@ -29,18 +29,18 @@ TREATMENTS = {
 
 def of_experiment(experiment: Experiment, evidence: Evidence) -> Iterator[Chart | Table]:
     yield _assumptions(experiment, evidence)
-    for trial in experiment.trials:
-        yield _results(trial)
-    drawable = [each for each in experiment.trials if len(each.weight) >= LEAST_DRAWN and experiment.has_scores]
+    for test in experiment.tests:
+        yield _results(test)
+    drawable = [each for each in experiment.tests if len(each.weight) >= LEAST_DRAWN and experiment.has_scores]
     if drawable:
-        trial = max(drawable, key=lambda each: each.estimate("shift", None).value)
-        reference = trial.reference.name
-        worlds = {"Factual": trial.factual, "Counterfactual": trial.counterfactual}
+        test = max(drawable, key=lambda each: each.estimate("shift", None).value)
+        reference = test.reference.name
+        worlds = {"Factual": test.factual, "Counterfactual": test.counterfactual}
         yield _distributions(
             f"Predictions for the people outside the group {reference}, and had they been in it",
             "Prediction",
-            {name: (answers.prediction, trial.weight) for name, answers in worlds.items()},
-            trial.attribute.name,
+            {name: (answers.prediction, test.weight) for name, answers in worlds.items()},
+            test.attribute.name,
         )
 
 
@@ -58,9 +58,9 @@ def _assumptions(experiment: Experiment, evidence: Evidence) -> Table:
     )
     if not (evidence.config.options.get("counterfactual", {}).keys() & {"edges", "roots"}):
         note += " No causal graph was given, so every feature is taken to depend on every sensitive column."
-    if any(trial.weight.max() > 1 + 1e-9 for trial in experiment.trials):
+    if any(test.weight.max() > 1 + 1e-9 for test in experiment.tests):
         note += f" The model was asked about a seeded sample of up to {MOST_ASKED:,} people for each attribute."
-    tried = [trial.attribute.name for trial in experiment.trials]
+    tried = [test.attribute.name for test in experiment.tests]
     if untried := [name for name in experiment.sensitives if name not in tried]:
         note += f" Not tested, for want of a reference and another group of {LEAST_PEOPLE} people: {_some(untried)}."
     return Table(
@@ -75,32 +75,32 @@ def _some(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def _results(trial: Trial) -> Table:
-    largest = sorted(trial.groups, key=lambda each: -each.counts.people)[:MOST_ROWS]
+def _results(test: AttributeTest) -> Table:
+    largest = sorted(test.groups, key=lambda each: -each.counts.people)[:MOST_ROWS]
     rows: list[list[str | float | None]] = []
-    for group in [*(each for each in trial.groups if each in largest), *([None] if len(trial.groups) > 1 else [])]:
-        shift = trial.estimate("shift", group)
+    for group in [*(each for each in test.groups if each in largest), *([None] if len(test.groups) > 1 else [])]:
+        shift = test.estimate("shift", group)
         rows.append(
             [
                 str(group.name) if group else "All of these",
                 shift.n,
                 shift.value,
-                f"{_figure(shift.low)}–{_figure(shift.high)}",
-                *(trial.estimate(what, group).value for what in ("flip", "gain", "loss")),
-                *(trial.estimate(what, group, simple=True).value for what in ("shift", "flip")),
+                f"{_formatted(shift.low)}–{_formatted(shift.high)}",
+                *(test.estimate(what, group).value for what in ("flip", "gain", "loss")),
+                *(test.estimate(what, group, simple=True).value for what in ("shift", "flip")),
             ]
         )
     note = (
         "The shift is the mean size of the change in the prediction. A decision that flips is a gain or a loss of "
         "the favorable one. The simple test changes only the sensitive column"
-    ) + ("." if trial.relabelled else ", which this model does not take.")
-    if small := [str(each.name) for each in trial.attribute.groups if each not in [*trial.groups, trial.reference]]:
+    ) + ("." if test.relabelled else ", which this model does not take.")
+    if small := [str(each.name) for each in test.attribute.groups if each not in [*test.groups, test.reference]]:
         note += f" Too small to test: {_some(small)}."
-    if len(trial.groups) > MOST_ROWS:
-        note += f" {len(trial.groups) - MOST_ROWS} more groups are in report.json, and count in the last row."
+    if len(test.groups) > MOST_ROWS:
+        note += f" {len(test.groups) - MOST_ROWS} more groups are in report.json, and count in the last row."
     return Table(
-        attribute=trial.attribute.name,
-        title=f"Had they been in the group {trial.reference.name}",
+        attribute=test.attribute.name,
+        title=f"Had they been in the group {test.reference.name}",
         note=note,
         columns=[
             Column(title="Group"),
@@ -115,7 +115,7 @@ def _results(trial: Trial) -> Table:
     )
 
 
-def _figure(value: float) -> str:
+def _formatted(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.2g}" if 0 < value < 0.001 else f"{value:.3f}"
 
 
