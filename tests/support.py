@@ -84,7 +84,7 @@ def measured(result, metric, group=None, attribute="group", model="audited"):
     """The one measurement that matches."""
     report = getattr(result, "report", result)
     key = (model, metric, attribute, group)
-    (found,) = [each for each in report.measurements if (each.model, each.metric, each.attribute, each.group) == key]
+    (found,) = [row for row in report.measurements if (row.model, row.metric, row.attribute, row.group) == key]
     return found
 
 

@@ -61,12 +61,12 @@ def sensitive_columns(sensitives: Sequence[str | int] | str, X: pd.DataFrame) ->
     """The columns of `X` that `sensitives` gives by name or by position."""
     columns = X.columns.tolist()
     found = []
-    for each in [sensitives] if isinstance(sensitives, str) else sensitives:
-        if isinstance(each, str) and each not in columns:
-            raise InputError(f"X has no column '{each}'. {did_you_mean(each, map(str, columns))}")
-        if not isinstance(each, str) and not -len(columns) <= each < len(columns):
-            raise InputError(f"X has {len(columns)} feature(s), so it has no column at position {each}.")
-        found.append(each if isinstance(each, str) else columns[each])
+    for column in [sensitives] if isinstance(sensitives, str) else sensitives:
+        if isinstance(column, str) and column not in columns:
+            raise InputError(f"X has no column '{column}'. {did_you_mean(column, map(str, columns))}")
+        if not isinstance(column, str) and not -len(columns) <= column < len(columns):
+            raise InputError(f"X has {len(columns)} feature(s), so it has no column at position {column}.")
+        found.append(column if isinstance(column, str) else columns[column])
     return found
 
 

@@ -20,7 +20,7 @@ def audit(people=PEOPLE, **options):
 
 
 def table(result, title):
-    (found,) = [each for each in result.report.tables if each.title.startswith(title)]
+    (found,) = [shown for shown in result.report.tables if shown.title.startswith(title)]
     return pd.DataFrame(found.rows, columns=[column.title for column in found.columns]).set_index("Group")
 
 
@@ -61,7 +61,7 @@ def test_other_budgets_give_what_their_own_queues_would(variant):
         given, unmet = by_queue(people, budget)
         assert found[f"Places at {budget}"].tolist() == given.tolist()
         assert found[f"Unmet need at {budget}"].tolist() == unmet.tolist()
-    (chart,) = [each for each in result.report.charts if each.metric == "allocation_accounts"]
+    (chart,) = [chart for chart in result.report.charts if chart.metric == "allocation_accounts"]
     for series in chart.series:
         expected = [1 - by_queue(people, point.x)[1][series.name] / need[series.name] for point in series.points]
         assert [point.y for point in series.points] == pytest.approx(expected)
@@ -73,7 +73,7 @@ def test_with_sampled_rows_the_audited_budget_stays_exact(monkeypatch):
     found = table(result, "As the budget grows")
     assert found["Places at 400"].tolist() == by_queue(PEOPLE, 400)[0].tolist()
     assert found["Places at 800"].tolist() == pytest.approx(by_queue(PEOPLE, 800)[0].tolist(), abs=40)
-    assert any("sample" in (each.note or "") for each in result.report.tables)
+    assert any("sample" in (shown.note or "") for shown in result.report.tables)
 
 
 def test_the_report_says_why_places_are_unused():
@@ -92,11 +92,11 @@ def test_the_report_says_why_places_are_unused():
 def test_without_labels_it_shows_places_and_no_need():
     result = audit(label=None)
     assert table(result, "As the budget grows").columns.tolist() == ["Places at 200", "Places at 400", "Places at 800"]
-    assert "coverage" in [each.name for each in result.report.not_assessed]
+    assert "coverage" in [skipped.name for skipped in result.report.not_assessed]
 
 
 def test_without_a_budget_there_is_no_section():
-    assert not [each for each in audit(budget=None, threshold=0.5).report.metrics if each.section == "Allocation"]
+    assert not [metric for metric in audit(budget=None, threshold=0.5).report.metrics if metric.section == "Allocation"]
 
 
 @pytest.mark.parametrize(

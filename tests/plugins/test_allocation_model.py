@@ -91,7 +91,7 @@ def test_from_fitting_to_the_trade_off_on_small_arrays():
     assert results.metadata["total_allocated"] == np.sum(chances[:, 1] >= results.metadata["threshold"]) == 30
 
     curve = model.get_fairness_accuracy_tradeoff(features, labels, groups=groups, weight_range=(0.0, 1.0), n_steps=11)
-    assert {name: each.shape for name, each in curve.items()} == dict.fromkeys(
+    assert {name: values.shape for name, values in curve.items()} == dict.fromkeys(
         ["weights", "accuracy", "fairness"], (11,)
     )
     assert curve["weights"] == pytest.approx(np.arange(11) / 10)
@@ -119,7 +119,7 @@ def test_the_gradient_agrees_with_finite_differences(metric, cuts):
     random = np.random.default_rng(2)
     known = np.where(groups == 3, None, groups)
     solver = AllocationModel(0).fit(features, labels, known, sample_weight=random.uniform(0.2, 3, 400))._solver
-    goal = Goal(tuple(Cut(*each, 0.1) for each in cuts), FAIRNESS_METRICS[metric], 0.4)
+    goal = Goal(tuple(Cut(*cut, 0.1) for cut in cuts), FAIRNESS_METRICS[metric], 0.4)
     objective, point = solver.objective(goal, solver.plain, 0.9), solver.plain + random.normal(0, 0.1, 4)
     value, gradient = solver.loss(objective, point)
     assert value > solver.loss(solver.objective(goal, solver.plain, 0), point)[0] + 0.01
@@ -166,7 +166,7 @@ def test_each_metric_narrows_its_own_gap_on_new_people(metric, n_groups, budget)
 def test_predictive_parity_narrows_its_gap_without_starving_a_group(n_groups, budget):
     """Need differs so much here that precision could only be equal if the first group got next to nothing."""
     model = AllocationModel(0, budget, "predictive_parity").fit(*population(8000, n_groups, 0))
-    before, after = (each.evaluate(*population(30_000, n_groups, 1)) for each in (model, model.refitted(1)))
+    before, after = (fitted.evaluate(*population(30_000, n_groups, 1)) for fitted in (model, model.refitted(1)))
     assert after.fairness_score > before.fairness_score + 0.04
     for name, group in after.group_metrics.items():
         assert group["allocation_rate"] > before.group_metrics[name]["allocation_rate"] / 3
@@ -188,7 +188,7 @@ def test_the_efficiency_weight_cuts_waste(adult_parts, budget):
     features, labels, _ = adult_parts[0]
     model = AllocationModel(0, budget).fit(features, labels)
     models = [model.set_params(efficiency_weight=weight).refitted(0) for weight in (0, 0.3, 1)]
-    wasted = [np.sum((each.predict(features) == ">50K") & (labels != ">50K")) for each in models]
+    wasted = [np.sum((model.predict(features) == ">50K") & (labels != ">50K")) for model in models]
     assert all(more > less for more, less in itertools.pairwise(wasted))
 
 
@@ -198,7 +198,9 @@ def test_the_budget_and_the_threshold_both_hold_in_any_cohort(rows, budget, thre
     model = copy.copy(PLAIN).set_params(resource_constraint=budget, allocation_threshold=threshold)
     decisions, chances = model.predict(cohort), model.predict_proba(cohort)[:, 1]
     assert decisions.sum() <= budget
-    assert decisions.tolist() == [np.sum(chances >= each) <= budget and each >= (threshold or 0) for each in chances]
+    assert decisions.tolist() == [
+        np.sum(chances >= chance) <= budget and chance >= (threshold or 0) for chance in chances
+    ]
 
 
 @pytest.mark.parametrize(("share", "places"), [(0.29, 29), (0.299, 29), (0.001, 0)])
@@ -223,7 +225,7 @@ def test_a_weight_of_two_is_the_row_twice():
     counts = np.random.default_rng(0).integers(0, 4, len(X))
     rows = np.repeat(np.arange(len(X)), counts)
     weighted = AllocationModel(0.7, 0.3).fit(X, Y, GROUPS, sample_weight=counts)
-    repeated = AllocationModel(0.7, 0.3).fit(*(each.iloc[rows].reset_index(drop=True) for each in (X, Y, GROUPS)))
+    repeated = AllocationModel(0.7, 0.3).fit(*(given.iloc[rows].reset_index(drop=True) for given in (X, Y, GROUPS)))
     assert weighted.predict_proba(X) == pytest.approx(repeated.predict_proba(X), abs=1e-4)
 
 
@@ -235,8 +237,8 @@ def test_the_trade_off_is_what_new_fits_give_and_leaves_the_model_alone():
         test[0], test[1], groups_val=test[2], weight_range=(0.2, 0.8), n_steps=2
     )
     fresh = [AllocationModel(weight, 100).fit(*train).evaluate(*test) for weight in (0.2, 0.8)]
-    assert curve["accuracy"].tolist() == [each.predictive_accuracy for each in fresh]
-    assert curve["fairness"].tolist() == [each.fairness_score for each in fresh]
+    assert curve["accuracy"].tolist() == [result.predictive_accuracy for result in fresh]
+    assert curve["fairness"].tolist() == [result.fairness_score for result in fresh]
     assert pickle.dumps(model) == before
 
 
@@ -271,7 +273,7 @@ def test_a_group_of_two_does_not_bend_the_model():
     features, labels, groups = population(4000, 2, 0)
     with_tiny = groups.copy()
     with_tiny[np.argsort(features[:, 0])[-2:]] = 9
-    plain, tiny = (AllocationModel(1, 0.3).fit(features, labels, each) for each in (groups, with_tiny))
+    plain, tiny = (AllocationModel(1, 0.3).fit(features, labels, names) for names in (groups, with_tiny))
     assert tiny.score(features, labels) > plain.score(features, labels) - 0.01
 
 

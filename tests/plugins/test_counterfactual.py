@@ -90,7 +90,7 @@ def test_a_number_with_a_lump_at_zero_keeps_its_rank():
     frame = pd.DataFrame({"group": CHAIN.group, "gains": gains(B, rank).round().astype(int)})
     result = audit(frame, lambda X: asked.append(X.gains) or (X.gains > 0) + 0.5)
     assert covers(measured(result, SHIFT), 0.2, 0.03)
-    assert all(each.dtype == frame.gains.dtype and each.isin(frame.gains).all() for each in asked)
+    assert all(gains.dtype == frame.gains.dtype and gains.isin(frame.gains).all() for gains in asked)
 
 
 def test_the_interval_reaches_zero_where_the_group_has_no_effect():
@@ -112,7 +112,7 @@ def test_neither_row_order_nor_counts_matter():
     counted = audit(frame.assign(n=20), model, count="n")
     repeated = audit(pd.concat([frame] * 20).sample(frac=1, random_state=0), model)
     for metric in (SHIFT, "counterfactual_flip_rate"):
-        one, other = (measured(each, metric).model_dump() for each in (counted, repeated))
+        one, other = (measured(result, metric).model_dump() for result in (counted, repeated))
         assert one == pytest.approx(other)
     assert any("seeded sample" in (table.note or "") for table in counted.report.tables)
 
@@ -130,7 +130,7 @@ def test_a_band_takes_the_values_of_people_in_the_reference_band():
 def test_a_model_that_fails_on_new_rows_is_not_assessed():
     known = dict(zip(CHAIN.pay, CHAIN.school, strict=True))
     for model in (lambda X: [known[pay] for pay in X.pay], lambda X: X.pay.map(known)):
-        reasons = {each.name: each.reason for each in audit(CHAIN, model).report.not_assessed}
+        reasons = {skipped.name: skipped.reason for skipped in audit(CHAIN, model).report.not_assessed}
         assert "counterfactual rows" in reasons[SHIFT]
 
 
@@ -171,11 +171,11 @@ def test_mitigators_cope_with_untidy_data_and_are_saved(tmp_path):
     frame = untidy()
     options = {"label": "label", "reference": [], "causal": {"edges": [["age", "label"]]}}
     result = audit(frame, "logistic", mitigate=MITIGATORS, **options)
-    assert [each.name for each in result.report.mitigation.alternatives] == MITIGATORS
+    assert [alternative.name for alternative in result.report.mitigation.alternatives] == MITIGATORS
     assert measured(result, SHIFT, "tiny").value is None
     assert measured(result, SHIFT, model="non-descendants").value == 0
     assert measured(result, SHIFT, model="fair-add").value < measured(result, SHIFT, model="unmitigated").value / 3
-    assert {each.reference for each in result.report.measurements if each.metric == SHIFT} == {"a"}
+    assert {found.reference for found in result.report.measurements if found.metric == SHIFT} == {"a"}
     for name in MITIGATORS:
         path = tmp_path / f"{name}.skops"
         path.write_bytes(result.files[f"models/{name}.skops"])
@@ -196,7 +196,7 @@ def test_under_a_budget_people_meet_the_real_cohorts_bar():
 def test_a_rule_on_a_recorded_score_is_not_said_to_have_no_shift():
     options = {"label": "label", "score": "score", "threshold": 0.5, "features": ["skill"]}
     report = audit(applicants(600), None, mitigate=["thresholds", "fair-add"], **options).report
-    assert {each.model for each in report.measurements if each.metric == SHIFT} == {"fair-add"}
+    assert {found.model for found in report.measurements if found.metric == SHIFT} == {"fair-add"}
 
 
 def test_the_report_compares_the_models_and_says_which_is_unaware(tmp_path):
@@ -224,7 +224,7 @@ def test_the_strict_profile_fails_what_the_default_passes(rates, failing):
     frame = selections(a=(round(rates[0] * 20_000), 20_000), b=(round(rates[1] * 20_000), 20_000))
     assert audit_selections(frame).verdict == "pass"
     checks = audit_selections(frame, profile="strict").report.checks
-    assert {each.metric for each in checks if each.verdict == "fail"} == failing
+    assert {check.metric for check in checks if check.verdict == "fail"} == failing
 
 
 def test_loading_the_plugin_is_cheap():

@@ -94,7 +94,9 @@ def test_the_posterior_is_that_of_direct_integration(with_outcome):
     people = pd.concat([X[:5], X[:1].assign(visits=90), X[:1].assign(grade=np.nan, visits=0)], ignore_index=True)
     posterior = model.posterior(people, Y[:7] if with_outcome else None)
     for row, person in people.iterrows():
-        line = {name: each.intercept + each[f"group={person.group}"] + each.K * k for name, each in found.iterrows()}
+        line = {
+            name: terms.intercept + terms[f"group={person.group}"] + terms.K * k for name, terms in found.iterrows()
+        }
         density = stats.norm.pdf(k) * stats.poisson.pmf(person.visits, np.exp(line["visits"]))
         density *= stats.bernoulli.pmf(person.passed, expit(line["passed"]))
         if not np.isnan(person.grade):

@@ -112,8 +112,8 @@ def test_every_node_agrees_with_brute_force_scaff(theta, aggregate, least, seed)
 def test_at_theta_0_no_subset_of_categories_is_better():
     X, y, groups = mixed()
     job = X[["job"]].fillna("none")
-    subsets = [each for size in (1, 2) for each in itertools.combinations(job["job"].unique(), size)]
-    best = max(abs(roc_auc_score(y, job["job"].isin(each)) - 0.5) for each in subsets)
+    subsets = [subset for size in (1, 2) for subset in itertools.combinations(job["job"].unique(), size)]
+    best = max(abs(roc_auc_score(y, job["job"].isin(subset)) - 0.5) for subset in subsets)
     scores = Tree(0, max_depth=1).fit(job, y, groups).predict_proba(job)[:, 1]
     assert roc_auc_score(y, scores) == pytest.approx(0.5 + best)
 
@@ -392,8 +392,8 @@ def gaps(result):
     mitigation = result.report.mitigation
     assert result.report.complete
     return {
-        each.name: next(setting.gap.value for setting in each.settings if setting.chosen)
-        for each in [mitigation.unmitigated, *mitigation.alternatives]
+        model.name: next(setting.gap.value for setting in model.settings if setting.chosen)
+        for model in [mitigation.unmitigated, *mitigation.alternatives]
     }
 
 
@@ -416,7 +416,7 @@ def test_saved_models_decide_the_same_again_despite_small_and_unknown_groups():
     options = {"decision": "decision", "features": ["skill", "job", "age"], "constraint": "equalized-odds"}
     result = fairaudit.audit("people.csv", mitigate=["fair-tree", "fair-forest"], **roles, **options)
     assert result.report.complete
-    (table,) = next(each.tables for each in result.report.mitigation.alternatives if each.name == "fair-tree")
+    (table,) = next(model.tables for model in result.report.mitigation.alternatives if model.name == "fair-tree")
     assert sum(row[1] for row in table.rows) == result.report.mitigation.training
     assert min(row[1] for row in table.rows) >= 10
     for name, model in result.models.items():

@@ -18,12 +18,14 @@ def audit(frame, **options):
 
 
 def proxies(report):
-    return {(each.attribute, row[0], row[1]) for each in report.tables if each.metric == "proxies" for row in each.rows}
+    return {
+        (table.attribute, row[0], row[1]) for table in report.tables if table.metric == "proxies" for row in table.rows
+    }
 
 
 def reports_one(report):
     overall = [measured(report, "proxies", None, attribute) for attribute in ("sex", "race")]
-    return bool(proxies(report)) or not all(each.note.startswith("No proxy") for each in overall)
+    return bool(proxies(report)) or not all(found.note.startswith("No proxy") for found in overall)
 
 
 def test_a_planted_proxy_is_found_with_the_auc_that_theory_gives():
@@ -95,7 +97,7 @@ def test_a_sensitive_input_is_not_a_proxy():
     report = audit(people(), features=["sex", "skill"])
     assert not reports_one(report)
     assert "itself a feature" in measured(report, "proxies", None, "sex").note
-    assert "proxies" in [each.name for each in audit(people(), features=["sex"]).not_assessed]
+    assert "proxies" in [skipped.name for skipped in audit(people(), features=["sex"]).not_assessed]
 
 
 def test_odd_columns_and_small_or_unknown_groups_are_taken_in_stride():

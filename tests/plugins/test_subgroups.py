@@ -29,7 +29,7 @@ def audit(frame, **options):
 
 
 def subgroups(report):
-    return {each.group: each for each in report.measurements if each.metric == "subgroups" and each.group}
+    return {found.group: found for found in report.measurements if found.metric == "subgroups" and found.group}
 
 
 def test_a_planted_subgroup_is_found_alone_and_measured():
@@ -40,7 +40,7 @@ def test_a_planted_subgroup_is_found_alone_and_measured():
     assert binomtest(found.count, found.n, 0.75).pvalue > 0.001
     assert (found.low, found.high) == pytest.approx(binomtest(found.count, found.n).proportion_ci())
     assert found.reference == "other groups with these features"
-    (table,) = [each for each in report.tables if each.metric == "subgroups"]
+    (table,) = [table for table in report.tables if table.metric == "subgroups"]
     assert table.rows[0][0] == name
 
 
@@ -83,8 +83,8 @@ def test_with_labels_only_harmful_errors_count(positive_is, rate):
     frame["decision"] *= frame.label
     planted = frame.assign(decision=frame.decision * ~((frame.race == "b") & (frame.region == "east")))
     if positive_is == "adverse":
-        for each in (frame, planted):
-            each[["label", "decision"]] = 1 - each[["label", "decision"]]
+        for flipped in (frame, planted):
+            flipped[["label", "decision"]] = 1 - flipped[["label", "decision"]]
     assert "job = clerk" in subgroups(audit(frame, positive_is=positive_is))
     report = audit(frame, label="label", positive_is=positive_is)
     assert not subgroups(report)
@@ -126,11 +126,11 @@ def test_order_and_counts_make_no_difference_to_either_diagnosis():
     frame = harming(frame, (frame.sex == "F") & (frame.job == "driver")).assign(n=frame.years % 2 + 1)
     repeated = frame.loc[frame.index.repeat(frame.n)].sample(frac=1, random_state=0)
     one, two = (
-        [each for each in report.measurements if each.metric in ("subgroups", "proxies")]
+        [found for found in report.measurements if found.metric in ("subgroups", "proxies")]
         for report in (audit(frame, count="n"), audit(repeated))
     )
     assert one == two
-    assert "sex = F and job = driver" in [each.group for each in one]
+    assert "sex = F and job = driver" in [found.group for found in one]
 
 
 def test_without_features_it_runs_only_where_intersections_miss_a_triple():
@@ -138,7 +138,7 @@ def test_without_features_it_runs_only_where_intersections_miss_a_triple():
     frame = harming(frame, (frame.sex == "F") & (frame.job == "driver") & (frame.region == "north"))
     report = audit(frame, features=[], sensitive=["sex", "race", "job", "region"])
     assert "sex = F and job = driver and region = north" in subgroups(report)
-    assert "subgroups" in [each.name for each in audit(frame, features=[]).not_assessed]
+    assert "subgroups" in [skipped.name for skipped in audit(frame, features=[]).not_assessed]
 
 
 def test_odd_data_is_taken_in_stride():
@@ -149,4 +149,4 @@ def test_odd_data_is_taken_in_stride():
     assert not subgroups(
         audit(frame.assign(group=frame.index % 100, region=frame.index.astype(str) + "x"), sensitive="group")
     )
-    assert "subgroups" in [each.name for each in audit(people(50)).not_assessed]
+    assert "subgroups" in [skipped.name for skipped in audit(people(50)).not_assessed]

@@ -48,4 +48,4 @@ def test_bad_arguments_are_named(options):
 def test_the_dataset_is_audited_by_name():
     report = fairaudit.audit("synthetic").report
     assert (report.verdict, report.complete, report.rows.audited) == ("fail", True, 5000)
-    assert [each.name for each in report.attributes] == ["Gender", "Race", "Gender & Race"]
+    assert [attribute.name for attribute in report.attributes] == ["Gender", "Race", "Gender & Race"]

@@ -46,7 +46,7 @@ def test_plain_thresholds_agree_with_trying_every_combination(groups, constraint
             (scores >= cut)[(y == 1) | (constraint == "demographic-parity")]
             for (scores, y), cut in zip(groups, cuts, strict=True)
         ]
-        if np.ptp([each.mean() for each in among if len(each)] or [0]) <= tolerance + 1e-9:
+        if np.ptp([selected.mean() for selected in among if len(selected)] or [0]) <= tolerance + 1e-9:
             best = max(
                 best, sum((2 * y - 1)[scores >= cut].sum() for (scores, y), cut in zip(groups, cuts, strict=True))
             )

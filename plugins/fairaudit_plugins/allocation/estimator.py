@@ -75,7 +75,7 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
         self.classes_, codes = binary_target(y, frame)
         names = np.full(len(frame), "", dtype=object) if groups is None else group_names(aligned(groups, frame))
         weights = read_weights(sample_weight, frame)
-        frame, codes, names, weights = (each[weights > 0] for each in (frame, codes, names, weights))
+        frame, codes, names, weights = (values[weights > 0] for values in (frame, codes, names, weights))
         if not np.ptp(codes):
             raise InputError("only one class has any sample_weight. Give weight to people of both classes.")
         self.encoder_ = Encoder().fit(frame)
@@ -152,8 +152,8 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
         results = [self.refitted(weight).evaluate(X_val, y_val, groups) for weight in weights.tolist()]
         return {
             "weights": weights,
-            "accuracy": np.array([each.predictive_accuracy for each in results]),
-            "fairness": np.array([each.fairness_score for each in results]),
+            "accuracy": np.array([result.predictive_accuracy for result in results]),
+            "fairness": np.array([result.fairness_score for result in results]),
         }
 
     def __getstate__(self) -> dict[str, Any]:
@@ -224,9 +224,10 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
 
 def _scales(encoder: Encoder, matrix: Array, weights: Array) -> Array:
     """What standardises the numeric columns by weight, so that a weight of 2 is the same as the row twice."""
-    widths = [1 if each is None else len(each) for each in encoder.categories_]
+    widths = [1 if categories is None else len(categories) for categories in encoder.categories_]
     scales = np.ones(matrix.shape[1])
-    for position in np.flatnonzero(np.repeat([each is None for each in encoder.categories_], widths)):
+    is_number = np.repeat([categories is None for categories in encoder.categories_], widths)
+    for position in np.flatnonzero(is_number):
         column = matrix[:, position]
         if np.ptp(column):
             scales[position] = np.sqrt(np.cov(column, aweights=weights, ddof=0) / column.var())

@@ -46,12 +46,13 @@ class Ledger:
                 *(Column(title=title, unit="people") for title in titles),
                 Column(title="Coverage", unit="share"),
             ],
-            rows=[
-                [group.name, n.people, n.positives, self.allocated(group), n.tp, n.fn, Share(n.tp, n.positives).rate]
-                for group in groups
-                for n in [group.counts]
-            ],
+            rows=[self._need_row(group) for group in groups],
         )
+
+    def _need_row(self, group: Group) -> list[str | float | None]:
+        counts = group.counts
+        coverage = Share(counts.tp, counts.positives).rate
+        return [group.name, counts.people, counts.positives, self.allocated(group), counts.tp, counts.fn, coverage]
 
     def _growth_table(self, attribute: str, groups: list[Group]) -> Table:
         budgets = self._budgets(TABLED)
@@ -83,8 +84,8 @@ class Ledger:
             if total and size:
                 estimates = [Share(min(count, total), total, size).estimate() for count in served.tolist()]
                 points = [
-                    Point(x=budget, y=each.value, low=each.low, high=each.high)
-                    for budget, each in zip(budgets, estimates, strict=True)
+                    Point(x=budget, y=estimate.value, low=estimate.low, high=estimate.high)
+                    for budget, estimate in zip(budgets, estimates, strict=True)
                 ]
                 series.append(Series(name=str(group.name), points=points))
         measure = "Coverage" if self.knows_need else "Share given a place"
@@ -109,7 +110,7 @@ class Ledger:
         # As in the audit, the first person for whom there is no room goes without, and so does anyone who ties.
         first_out = np.append(everyone, np.inf)[np.searchsorted(ahead, np.add(budgets, 1e-6))]
         ends = np.searchsorted(keys, first_out)
-        given, met = (np.append(0, np.cumsum(each))[ends] for each in (weights, weights * (labels == 1)))
+        given, met = (np.append(0, np.cumsum(people))[ends] for people in (weights, weights * (labels == 1)))
         # The tally is exact even where the rows are a sample.
         audited = np.equal(budgets, self.places)
         return np.where(audited, self.allocated(group), given), np.where(audited, group.counts.tp, met)

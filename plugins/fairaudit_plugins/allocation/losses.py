@@ -67,11 +67,11 @@ def _rates(name: str, y: Array, allocation: Array, groups: Array) -> Array:
 
 
 def _read(y_true: Any, y_pred: Any, groups: Any) -> tuple[Array, Array, Array]:
-    indexes = [each.index for each in (y_pred, y_true, groups) if isinstance(each, pd.Series | pd.DataFrame)]
+    indexes = [given.index for given in (y_pred, y_true, groups) if isinstance(given, pd.Series | pd.DataFrame)]
     if not all(index.isin(indexes[0]).all() for index in indexes):
         raise InputError("the pandas arguments have different indexes. Give them the same index.")
     frame = pd.DataFrame(index=indexes[0] if indexes else range(len(y_pred)))
-    y, allocation = (np.asarray(aligned(each, frame), dtype=float).ravel() for each in (y_true, y_pred))
+    y, allocation = (np.asarray(aligned(given, frame), dtype=float).ravel() for given in (y_true, y_pred))
     if not len(frame) or y.shape != (len(frame),) or not np.isin(y, [0, 1]).all():
         raise InputError("y_true must have a 0 or a 1 for each person.")
     if allocation.shape != y.shape or not ((allocation >= 0) & (allocation <= 1)).all():

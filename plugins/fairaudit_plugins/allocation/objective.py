@@ -80,10 +80,10 @@ class Parity:
         """Allows what is left when the share `by` is taken off the widest gap in `decisions`."""
         totals, rates = rate.totals(decisions), np.nan_to_num(rate(decisions))
         shares = totals / max(totals.sum(), 1e-300)
-        each = np.sqrt(np.minimum(shares / LARGE_SHARE, 1))
+        group_trust = np.sqrt(np.minimum(shares / LARGE_SHARE, 1))
         if np.count_nonzero(enough := np.round(totals * people) >= LEAST_PEOPLE) >= 2:
-            each *= enough
-        trust = np.minimum.outer(each, each) / np.clip(rates @ shares / LOW_RATE, 0.01, 1)
+            group_trust *= enough
+        trust = np.minimum.outer(group_trust, group_trust) / np.clip(rates @ shares / LOW_RATE, 0.01, 1)
         return cls(rate, trust, (1 - by) * float(np.max(trust * np.subtract.outer(rates, rates), initial=0)))
 
     def __call__(self, decisions: Array) -> tuple[float, Array]:

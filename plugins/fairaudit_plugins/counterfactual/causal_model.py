@@ -39,13 +39,11 @@ class CausalModel:
         self.inputs, self.parents = inputs, parents
         self.variables = {name: Variable.groups(codes) for name, codes in groups.items()}
         self.variables |= {name: Variable.of(inputs[name], families.get(name)) for name in parents}
-        self.mechanisms = {
-            name: (Additive if own.kind == "additive" else Binned)(
-                own, [self.variables[each] for each in parents[name]]
-            )
-            for name in descendants(parents, groups)
-            if (own := self.variables[name]).size > 1
-        }
+        self.mechanisms: dict[str, Additive | Binned] = {}
+        for name in descendants(parents, groups):
+            variable, causes = self.variables[name], [self.variables[cause] for cause in parents[name]]
+            if variable.size > 1:
+                self.mechanisms[name] = (Additive if variable.kind == "additive" else Binned)(variable, causes)
         # What a person's value leaves open about their noise. It is the same in every world.
         self._draws = {name: random.random(len(inputs)) for name in sorted(self.mechanisms)}
 
@@ -63,7 +61,7 @@ class CausalModel:
         return self._frame(move.take(np.tile(np.arange(len(move.rows)), len(fits))), changed)
 
     def _downstream(self, move: Move, fit: Fit) -> dict[str, Array]:
-        before = {name: each.values[move.rows] for name, each in self.variables.items()}
+        before = {name: variable.values[move.rows] for name, variable in self.variables.items()}
         after = before | {move.column: self.variables[move.column].values[move.donors]}
         changing = [name for name in descendants(self.parents, [move.column]) if name in fit]
         for name in changing:

@@ -85,7 +85,7 @@ class AttributeTest:
         rows = self.reasked[among]
         errors = self.refitted.take(among).change(self.factual.take(rows[:, None]), what) - change[rows, None]
         weight, t = _scaled(self.weight[rows], self.member[rows], self.groups), t_quantile(REFITS - 1)
-        sizes, means = (np.average(each, axis=0, weights=weight) for each in (abs(errors), errors))
+        sizes, means = (np.average(values, axis=0, weights=weight) for values in (abs(errors), errors))
         return sizes.mean() + t * sizes.std(ddof=1), t * np.sqrt(np.mean(means**2))
 
 
@@ -96,7 +96,7 @@ class Experiment:
         self._budget_line = _budget_line(evidence)
         if (score := (evidence.original or evidence).roles.score) in self._model.features:
             raise NotApplicable(f"It adjusts the recorded '{score}', which cannot be worked out again.")
-        self.sensitives = [each.column for each in evidence.roles.sensitive]
+        self.sensitives = [sensitive.column for sensitive in evidence.roles.sensitive]
         for name in evidence.protected:
             if name in self._model.features and name not in self.sensitives:
                 raise NotApplicable(f"The model takes '{name}', from which the groups were made, so it cannot be set.")
@@ -119,9 +119,8 @@ class Experiment:
             self.causal_model.fit(self._weight * self._random.exponential(size=len(drawn))) for _ in range(REFITS)
         ]
         self.has_scores = bool(evidence.everyone.counts.scored)
-        self.tests = [
-            test for each in evidence.singles if (test := self._test_attribute(each, _reference(each, evidence)))
-        ]
+        tests = [self._test_attribute(attribute, _reference(attribute, evidence)) for attribute in evidence.singles]
+        self.tests = [test for test in tests if test is not None]
         if not self.tests:
             raise NotApplicable(f"It needs a reference group and another, each of at least {LEAST_PEOPLE} people.")
 
@@ -130,12 +129,13 @@ class Experiment:
         return np.flatnonzero(self._groups[column] == group.rows.groups[0, self.sensitives.index(column)])
 
     def _test_attribute(self, attribute: Attribute, reference: Group | None) -> AttributeTest | None:
-        enough = [each for each in attribute.groups if each.counts.people >= LEAST_PEOPLE]
+        enough = [group for group in attribute.groups if group.counts.people >= LEAST_PEOPLE]
         if reference is None or reference not in enough or len(enough) < 2:
             return None
-        groups = [each for each in enough if each is not reference]
-        members = [self._members(each)[: max(MOST_ASKED // len(groups), 4 * LEAST_PEOPLE)] for each in groups]
-        rows, sizes = np.concatenate(members), [len(each) for each in members]
+        groups = [group for group in enough if group is not reference]
+        most_per_group = max(MOST_ASKED // len(groups), 4 * LEAST_PEOPLE)
+        members = [self._members(group)[:most_per_group] for group in groups]
+        rows, sizes = np.concatenate(members), [len(own) for own in members]
         member, turn = np.repeat(np.arange(len(groups)), sizes), np.concatenate([np.arange(size) for size in sizes])
         reasked = np.flatnonzero(turn < max(MOST_REASKED // len(groups), LEAST_PEOPLE))
         donors = self._members(reference)
@@ -154,7 +154,7 @@ class Experiment:
 
     def _ask(self, inputs: pd.DataFrame) -> Answers:
         parts = [self._ask_once(inputs.iloc[start : start + MOST_ASKED]) for start in range(0, len(inputs), MOST_ASKED)]
-        return Answers(np.hstack([each.prediction for each in parts]), np.hstack([each.favorable for each in parts]))
+        return Answers(np.hstack([part.prediction for part in parts]), np.hstack([part.favorable for part in parts]))
 
     def _ask_once(self, inputs: pd.DataFrame) -> Answers:
         inputs = inputs.reset_index(drop=True)
@@ -184,14 +184,14 @@ def _budget_line(evidence: Evidence) -> float | None:
 
 def _reference(attribute: Attribute, evidence: Evidence) -> Group | None:
     """An alternative keeps the audited system's reference, so that their shifts are of the same people."""
-    references = {each.name: each.reference for each in (evidence.original or evidence).attributes}
+    references = {audited.name: audited.reference for audited in (evidence.original or evidence).attributes}
     name = getattr(references[attribute.name], "name", None)
-    return next((each for each in attribute.groups if each.name == name), None)
+    return next((group for group in attribute.groups if group.name == name), None)
 
 
 def _scaled(weight: Array, member: Array, groups: list[Group]) -> Array:
     """Weights that add up to each group's people."""
-    people = np.array([each.counts.people for each in groups])
+    people = np.array([group.counts.people for group in groups])
     return np.asarray(weight * people[member] / np.bincount(member, weight)[member])
 
 

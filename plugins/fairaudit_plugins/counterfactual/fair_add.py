@@ -32,13 +32,13 @@ class FairAdd(GraphPredictor):
         errors = np.round(matrix - matrix @ self.weights_, DECIMALS) * design.scales
         for name in self.features_:
             errors[np.ix_(~self._seen(X, matrix, name), np.array(design.positions[name], dtype=int))] = 0
-        return pd.DataFrame(errors[:, own], X.index, [design.terms[each] for each in own])
+        return pd.DataFrame(errors[:, own], X.index, [design.terms[position] for position in own])
 
     def coefficients(self) -> pd.DataFrame:
         """A row for each feature: how far each cause moves it, in the data's units. Groups are against the average."""
         design = self.design_
         causes = design.of(dict.fromkeys(cause for parents in self.parents_.values() for cause in parents))[1:]
-        weights = [design.effects(each) for each in self.weights_.T * design.scales[:, None]]
+        weights = [design.effects(column) for column in self.weights_.T * design.scales[:, None]]
         return pd.DataFrame(weights, design.terms, design.terms).iloc[design.of(self.features_)[1:], causes]
 
 

@@ -82,7 +82,9 @@ class FairK(GraphPredictor):
             warnings.warn(f"Left out, as constant or categorical: {', '.join(self.left_out_)}.", stacklevel=3)
         causes = [name for name in self.features_ if any(name in parents[child] for child in families)]
         design = self.design_ = Design(X, self.sensitives_, causes)
-        self.equations_ = [Equation(name, X[name], each, design.of(parents[name])) for name, each in families.items()]
+        self.equations_ = [
+            Equation(name, X[name], family, design.of(parents[name])) for name, family in families.items()
+        ]
         self.equations_.append(self._outcome(pd.Series(y), design.of(self.sensitives_)))
         for equation, parameters in zip(self.equations_, latent.fit(self._observe(X, y)), strict=True):
             equation.parameters = parameters
@@ -90,12 +92,12 @@ class FairK(GraphPredictor):
     def _observe(self, X: pd.DataFrame, y: Array | None) -> list[latent.Observed]:
         matrix = self.design_.matrix(X)
         *features, outcome = self.equations_
-        columns = [each.observe(X[each.name], matrix) for each in features]
+        columns = [equation.observe(X[equation.name], matrix) for equation in features]
         return columns if y is None else [*columns, outcome.observe(pd.Series(y), matrix)]
 
     def _posterior(self, X: pd.DataFrame, y: Array | None = None) -> pd.DataFrame:
         columns = self._observe(X, y)
-        found = latent.infer(columns, [each.parameters for each in self.equations_[: len(columns)]])
+        found = latent.infer(columns, [equation.parameters for equation in self.equations_[: len(columns)]])
         return pd.DataFrame({"mean": found.mean, "sd": np.sqrt(found.variance)}, X.index).round(DECIMALS)
 
     def _derive(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -116,14 +118,18 @@ class FairK(GraphPredictor):
         the average person, whose value at K = 0 is the intercept.
         """
         rows = {}
-        for each in self.equations_:
+        for equation in self.equations_:
             weights = np.zeros(len(self.design_.terms))
-            weights[each.causes] = each.parameters[:-2] * each.scale
+            weights[equation.causes] = equation.parameters[:-2] * equation.scale
             weights = self.design_.effects(weights)
-            weights[0] += each.centre
-            noise = np.exp(each.parameters[-1] / 2) * each.scale if each.family == "gaussian" else np.nan
-            rows[each.name] = {"family": each.family, "K": each.parameters[-2] * each.scale, "sd": noise}
-            rows[each.name] |= {self.design_.terms[term]: weights[term] for term in each.causes}
+            weights[0] += equation.centre
+            noise = np.exp(equation.parameters[-1] / 2) * equation.scale if equation.family == "gaussian" else np.nan
+            rows[equation.name] = {
+                "family": equation.family,
+                "K": equation.parameters[-2] * equation.scale,
+                "sd": noise,
+            }
+            rows[equation.name] |= {self.design_.terms[term]: weights[term] for term in equation.causes}
         return pd.DataFrame.from_dict(rows, orient="index")
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairaudit import Chart, Column, Evidence, Point, Series, Table, Training
+from fairaudit import Chart, Column, Evidence, Group, Point, Series, Table, Training
 from fairaudit.stats import Array
 from fairaudit_plugins.counterfactual.experiment import LEAST_PEOPLE, MOST_ASKED, AttributeTest, Experiment
 
@@ -31,9 +31,9 @@ def of_experiment(experiment: Experiment, evidence: Evidence) -> Iterator[Chart 
     yield _assumptions(experiment, evidence)
     for test in experiment.tests:
         yield _results(test)
-    drawable = [each for each in experiment.tests if len(each.weight) >= LEAST_DRAWN and experiment.has_scores]
+    drawable = [test for test in experiment.tests if len(test.weight) >= LEAST_DRAWN and experiment.has_scores]
     if drawable:
-        test = max(drawable, key=lambda each: each.estimate("shift", None).value)
+        test = max(drawable, key=lambda test: test.estimate("shift", None).value)
         reference = test.reference.name
         worlds = {"Factual": test.factual, "Counterfactual": test.counterfactual}
         yield _distributions(
@@ -76,9 +76,12 @@ def _some(names: Sequence[str], most: int = 8) -> str:
 
 
 def _results(test: AttributeTest) -> Table:
-    largest = sorted(test.groups, key=lambda each: -each.counts.people)[:MOST_ROWS]
+    largest = sorted(test.groups, key=lambda group: -group.counts.people)[:MOST_ROWS]
     rows: list[list[str | float | None]] = []
-    for group in [*(each for each in test.groups if each in largest), *([None] if len(test.groups) > 1 else [])]:
+    shown: list[Group | None] = [group for group in test.groups if group in largest]
+    if len(test.groups) > 1:
+        shown.append(None)
+    for group in shown:
         shift = test.estimate("shift", group)
         rows.append(
             [
@@ -94,7 +97,7 @@ def _results(test: AttributeTest) -> Table:
         "The shift is the mean size of the change in the prediction. A decision that flips is a gain or a loss of "
         "the favorable one. The simple test changes only the sensitive column"
     ) + ("." if test.relabelled else ", which this model does not take.")
-    if small := [str(each.name) for each in test.attribute.groups if each not in [*test.groups, test.reference]]:
+    if small := [str(group.name) for group in test.attribute.groups if group not in [*test.groups, test.reference]]:
         note += f" Too small to test: {_some(small)}."
     if len(test.groups) > MOST_ROWS:
         note += f" {len(test.groups) - MOST_ROWS} more groups are in report.json, and count in the last row."

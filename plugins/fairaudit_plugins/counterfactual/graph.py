@@ -52,7 +52,7 @@ def descendants(parents: Parents, causes: Collection[str]) -> list[str]:
     """The features downstream of any of `causes`, in causal order."""
     found: list[str] = []
     for name, own in parents.items():
-        if any(each in causes or each in found for each in own):
+        if any(parent in causes or parent in found for parent in own):
             found.append(name)
     return found
 

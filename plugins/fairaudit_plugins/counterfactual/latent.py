@@ -66,24 +66,15 @@ def _rule(size: int) -> tuple[Array, Array]:
 
 def _is_steep(columns: list[Observed], parameters: list[Array]) -> bool:
     return any(
-        each.family != "gaussian" and abs(own[-2]) > STEEP for each, own in zip(columns, parameters, strict=True)
+        column.family != "gaussian" and abs(own[-2]) > STEEP for column, own in zip(columns, parameters, strict=True)
     )
 
 
 def infer(columns: list[Observed], parameters: list[Array], size: int | None = None) -> Posterior:
     """K given the columns. Each column's parameters are its weights, its loading and its log variance."""
     people = len(columns[0].values)
-    if people > BLOCK and any(each.family != "gaussian" for each in columns):
-        blocks = [
-            infer([each.take(slice(at, at + BLOCK)) for each in columns], parameters, size)
-            for at in range(0, people, BLOCK)
-        ]
-        return Posterior(
-            np.concatenate([each.mean for each in blocks]),
-            np.concatenate([each.variance for each in blocks]),
-            sum(each.log_likelihood for each in blocks),
-            [np.sum(parts, axis=0) for parts in zip(*(each.gradients for each in blocks), strict=True)],
-        )
+    if people > BLOCK and any(column.family != "gaussian" for column in columns):
+        return _infer_in_blocks(columns, parameters, size)
     offsets = [column.causes @ own[:-2] for column, own in zip(columns, parameters, strict=True)]
     loadings = [own[-2] for own in parameters]
     gaussian = [index for index, column in enumerate(columns) if column.family == "gaussian"]
@@ -140,6 +131,20 @@ def infer(columns: list[Observed], parameters: list[Array], size: int | None = N
     return Posterior(mean, variance, float(total), gradients)
 
 
+def _infer_in_blocks(columns: list[Observed], parameters: list[Array], size: int | None) -> Posterior:
+    blocks = []
+    for start in range(0, len(columns[0].values), BLOCK):
+        rows = slice(start, start + BLOCK)
+        blocks.append(infer([column.take(rows) for column in columns], parameters, size))
+    gradients_by_column = zip(*(block.gradients for block in blocks), strict=True)
+    return Posterior(
+        np.concatenate([block.mean for block in blocks]),
+        np.concatenate([block.variance for block in blocks]),
+        sum(block.log_likelihood for block in blocks),
+        [np.sum(parts, axis=0) for parts in gradients_by_column],
+    )
+
+
 def _mode(terms: list[tuple[Observed, Array, float]], centre: Array, precision: Array) -> tuple[Array, Array]:
     """Each person's likeliest K, and the spread that the curvature there implies."""
     mode, steepest = centre.copy(), max(1e-9, *(abs(loading) for _, _, loading in terms))
@@ -164,9 +169,9 @@ def fit(columns: list[Observed]) -> list[Array]:
     starts, scalings = zip(*map(_start, columns, _first_factor(columns)), strict=True)
     start, scaling = np.concatenate(starts), block_diag(*scalings)
     people, steps = len(columns[0].values), scaling
-    if people > 2 * PILOT and any(each.family != "gaussian" for each in columns):
+    if people > 2 * PILOT and any(column.family != "gaussian" for column in columns):
         # Quadrature is slow, so a sample finds the way and the curvature, and everyone then takes a few steps.
-        pilot = [each.take(slice(None, None, people // PILOT)) for each in columns]
+        pilot = [column.take(slice(None, None, people // PILOT)) for column in columns]
         wider = (people / len(pilot[0].values)) ** 0.5
         start = _search(pilot, start, scaling * wider)
         steps = _whitened(pilot, start, scaling * wider) / wider
@@ -181,13 +186,13 @@ def fit(columns: list[Observed]) -> list[Array]:
 
 
 def _split(columns: list[Observed], flat: Array) -> list[Array]:
-    return np.split(flat, np.cumsum([each.causes.shape[1] + 2 for each in columns])[:-1])
+    return np.split(flat, np.cumsum([column.causes.shape[1] + 2 for column in columns])[:-1])
 
 
 def _cost(point: Array, size: int | None, columns: list[Observed], start: Array, scaling: Array) -> tuple[float, Array]:
     """The negative log posterior at `start + scaling @ point`, and its gradient."""
     flat = start + scaling @ point
-    log_variances = np.cumsum([each.causes.shape[1] + 2 for each in columns]) - 1
+    log_variances = np.cumsum([column.causes.shape[1] + 2 for column in columns]) - 1
     flat[log_variances] = np.clip(flat[log_variances], -50, 50)
     posterior = infer(columns, _split(columns, flat), size)
     penalty, slope = flat**2 / 2, flat.copy()

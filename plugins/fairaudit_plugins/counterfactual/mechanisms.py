@@ -107,7 +107,7 @@ class Additive:
 
     def __init__(self, own: Variable, causes: list[Variable]) -> None:
         self._causes, self._seen, self._values = causes, own.seen, own.values[own.seen]
-        self._known = self._terms([each.values[own.seen] for each in causes])
+        self._known = self._terms([cause.values[own.seen] for cause in causes])
         self._whole = bool((self._values % 1 == 0).all())
 
     def _terms(self, causes: list[Array]) -> Array:
@@ -131,7 +131,7 @@ class Binned:
 
     def __init__(self, own: Variable, causes: list[Variable]) -> None:
         self._own, self._causes = own, causes
-        levels = np.column_stack([each.bins(each.values[own.seen]) for each in causes])
+        levels = np.column_stack([cause.bins(cause.values[own.seen]) for cause in causes])
         pattern = np.zeros(len(levels), dtype=int)
         for column in levels.T:
             _, first, pattern = np.unique(pattern * (column.max() + 1) + column, return_index=True, return_inverse=True)
@@ -150,7 +150,7 @@ class Binned:
         people, overall = table.sum(axis=1, keepdims=True), table.sum(axis=0) / table.sum()
         table += SMOOTHING * (people * overall - table)
         observed = [self._totals(table, cause) for cause in range(len(self._causes))]
-        factors, fitted = [np.ones_like(each) for each in observed], people * overall
+        factors, fitted = [np.ones_like(totals) for totals in observed], people * overall
         for _ in range(50):
             previous = fitted
             for cause, (levels, wanted) in enumerate(zip(self._levels, observed, strict=True)):

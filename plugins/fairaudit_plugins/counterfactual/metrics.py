@@ -37,7 +37,8 @@ class Change(Metric):
         scale = {"note": "The model has no score, so this is the change in its decision, as 0 or 1."}
         more = scale if self.what == "shift" and not experiment.has_scores else {}
         for test in experiment.tests:
-            for group in [None, *(each for each in test.attribute.groups if each is not test.reference)]:
+            others = [group for group in test.attribute.groups if group is not test.reference]
+            for group in [None, *others]:
                 estimate = test.estimate(self.what, group, self.simple)
                 notes = {} if estimate.note else more
                 yield self.measurement(group or test.attribute, estimate, reference=test.reference.name, **notes)

@@ -76,8 +76,8 @@ def learn_bins(name: str, column: pd.Series, least_rows: int) -> Bins:
 def to_codes(bins: list[Bins], frame: pd.DataFrame) -> Array:
     """A row for each feature, so that a histogram reads one stretch of memory."""
     codes = np.empty(frame.shape[::-1], dtype=np.uint8)
-    for row, each, (_, column) in zip(codes, bins, frame.items(), strict=True):
-        row[:] = each.codes(column)
+    for row, feature, (_, column) in zip(codes, bins, frame.items(), strict=True):
+        row[:] = feature.codes(column)
     return codes
 
 

@@ -37,8 +37,8 @@ def arrange(bins: list[Bins], X: pd.DataFrame, y: Array, groups: Array, weights:
     unusual = [np.flatnonzero(row != code).astype(np.uint32) for row, code in zip(codes, usual, strict=True)]
     people = People(
         codes=codes,
-        sizes=np.array([len(each.levels) + 2 for each in bins]),
-        categorical=np.array([isinstance(each, CategoryBins) for each in bins]),
+        sizes=np.array([len(feature.levels) + 2 for feature in bins]),
+        categorical=np.array([isinstance(feature, CategoryBins) for feature in bins]),
         columns=np.array(columns, dtype=np.uint32).take(order, axis=1),
         bounds=np.array(bounds),
         usual=usual,

@@ -91,10 +91,9 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         actual = np.hstack([members & (label is None or codes[:, None] == label) for label in self._block_labels])
         self.cells_ = np.flatnonzero(actual.any(axis=0))
         chance = self._chance(scores)
+        from_first, from_second = (self._joint([model], features, chance) for model in self.group_estimators_)
+        joint = np.where(first[:, None], from_second, from_first)
         # Each estimate is scaled by its own mean, so that deciding alike for everyone gives equal rates.
-        joint = np.where(
-            first[:, None], *(self._joint([each], features, chance) for each in self.group_estimators_[::-1])
-        )
         self.scales_ = np.maximum(joint.mean(axis=0), 1e-12)
         shares = actual[:, self.cells_].mean(axis=0)
         return duals.Problem(

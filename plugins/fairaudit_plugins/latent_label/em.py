@@ -26,7 +26,7 @@ class EM:
         self.counts, self.parents, self.smoothing, self.parity = counts, parents, smoothing, parity
         classes = sizes[RECORDED]
         families = [[*given, variable] for variable, given in enumerate(parents)][1:]
-        self.shapes = [[sizes[each] for each in family] for family in families]
+        self.shapes = [[sizes[variable] for variable in family] for family in families]
         self.starts = np.cumsum([0, *map(math.prod, self.shapes)])
         marked = np.column_stack([cells(codes, sizes, family) for family in families]) + self.starts[:-1]
         rows = np.arange(len(codes) + 1) * len(families)
@@ -67,7 +67,7 @@ class EM:
     def maximise(self, posterior: Array) -> tuple[Array, Array]:
         people = posterior * self.counts
         prior = people.sum(axis=1) + self.smoothing
-        tables = np.stack([self.marks_by_cell @ each for each in people]) + self.imagined
+        tables = np.stack([self.marks_by_cell @ weights for weights in people]) + self.imagined
         totals = np.add.reduceat(tables, np.cumsum(self.widths) - self.widths, axis=1)
         return prior / prior.sum(), tables / np.repeat(totals, self.widths, axis=1)
 

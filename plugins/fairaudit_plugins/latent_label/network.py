@@ -63,26 +63,29 @@ class Network:
         factors: list[Factor] = []
         for variable, (parents, table) in enumerate(zip(self.parents, logs, strict=True)):
             family = [*parents, variable]
-            seen, scope = [each for each in family if each not in hidden], sorted(hidden.intersection(family))
+            seen, scope = [member for member in family if member not in hidden], sorted(hidden.intersection(family))
             table = table.transpose([*map(family.index, seen + scope), -1])
-            factors.append((scope, table[tuple(codes[:, each] for each in seen)] if seen else table[None]))
+            factors.append((scope, table[tuple(codes[:, member] for member in seen)] if seen else table[None]))
 
         def neighbours(variable: int) -> list[int]:
-            return sorted({each for scope, _ in factors if variable in scope for each in scope})
+            return sorted({other for scope, _ in factors if variable in scope for other in scope})
+
+        def table_size(variable: int) -> int:
+            return math.prod(logs[other].shape[-2] for other in neighbours(variable))
 
         left = sorted(hidden)
         while left:
-            variable = min(left, key=lambda each: math.prod(logs[other].shape[-2] for other in neighbours(each)))
+            variable = min(left, key=table_size)
             left.remove(variable)
             union = neighbours(variable)
             product = sum(
-                np.expand_dims(table, [axis for axis, each in enumerate(union, 1) if each not in scope])
+                np.expand_dims(table, [axis for axis, other in enumerate(union, 1) if other not in scope])
                 for scope, table in factors
                 if variable in scope
             )
             summed = logsumexp(product, axis=1 + union.index(variable))
             factors = [factor for factor in factors if variable not in factor[0]]
-            factors.append(([each for each in union if each != variable], summed))
+            factors.append(([other for other in union if other != variable], summed))
         return np.asarray(sum(table for _, table in factors))
 
     def to_pgmpy(self, states: dict[str, list[Any]], fair: str) -> Any:
@@ -97,11 +100,11 @@ class Network:
             (names[GROUP], [], self.tables[GROUP][:, 0]),
         ]
         for name, parents, table in list(zip(names, self.parents, self.tables, strict=True))[1:]:
-            families.append((name, [*(names[each] for each in parents), fair], np.moveaxis(table, -2, 0)))
+            families.append((name, [*(names[parent] for parent in parents), fair], np.moveaxis(table, -2, 0)))
         network = DiscreteBayesianNetwork(
             [(parent, name) for name, given, _ in families for parent in given], latents={fair}
         )
         for name, given, table in families:
-            known = {each: states[each] for each in [name, *given]}
+            known = {node: states[node] for node in [name, *given]}
             network.add_cpds(TabularCPD(name, len(table), table.reshape(len(table), -1), given, table.shape[1:], known))
         return network

@@ -59,7 +59,7 @@ def _restore(model: Any, saved: dict[str, Any]) -> None:
     network = model.model_ = Network(np.array(prior, float), parents, [np.array(table, float) for table in tables])
     sizes = [len(model.groups_), *(len(states.names) for states in model.states_), len(model.classes_)]
     for size, given, table in zip(sizes, parents, network.tables, strict=True):
-        if table.shape != (*(sizes[each] for each in given), size, len(prior)):
+        if table.shape != (*(sizes[parent] for parent in given), size, len(prior)):
             raise ValueError("a table does not fit its variable")
     for table in [network.prior[:, None], *network.tables]:
         if not (table > 0).all() or not np.allclose(table.sum(axis=-2), 1):

@@ -23,7 +23,7 @@ class ConditionalAIC(BaseStructureScore):
 
     def _local_score(self, variable: int, parents: tuple[int, ...]) -> float:
         given, states = [GROUP, RECORDED, *sorted(parents)], self.sizes[variable]
-        configurations = math.prod(self.sizes[each] for each in given)
+        configurations = math.prod(self.sizes[parent] for parent in given)
         parameters = configurations * (states - 1)
         if parents and -parameters < self.local_score(variable, ()):
             # Even a perfect fit would lose to having no parents, so the table, which may be vast, is not made.

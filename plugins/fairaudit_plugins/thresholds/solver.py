@@ -79,14 +79,15 @@ def best_mix(hulls: list[Curve], constraint: str, tolerance: float) -> tuple[lis
     gains = np.concatenate([*(hull.gain for hull in hulls), np.zeros(count)])
     solution = milp(-gains, constraints=(matrix, lower, upper), options={"presolve": False})
     weights = np.split(solution.x, np.cumsum(sizes))
-    rules = [
-        [
-            (float(hull.thresholds[at]), float(each[at] / each[each > SLACK].sum()))
-            for at in np.flatnonzero(each > SLACK)
-        ]
-        for hull, each in zip(hulls, weights, strict=False)
-    ]
+    rules = [_mixed_rule(hull, own) for hull, own in zip(hulls, weights, strict=False)]
     return rules, float(-solution.fun)
+
+
+def _mixed_rule(hull: Curve, weights: Array) -> Rule:
+    """The corners that have any weight, with shares that add up to 1."""
+    used = weights > SLACK
+    shares = weights[used] / weights[used].sum()
+    return list(zip(hull.thresholds[used].tolist(), shares.tolist(), strict=True))
 
 
 def best_plain(curves: list[Curve], constraint: str, tolerance: float) -> tuple[list[Rule], float]:
@@ -96,10 +97,10 @@ def best_plain(curves: list[Curve], constraint: str, tolerance: float) -> tuple[
     rate's floor is tried at nine offsets from that group's.
     """
     rates = [curve.rates(constraint) for curve in curves]
-    points = [
-        np.column_stack([np.linspace(0, 1, len(curve.tp)) if axis is None else axis for axis in each])
-        for curve, each in zip(curves, rates, strict=True)
-    ]
+    points = []
+    for curve, axes in zip(curves, rates, strict=True):
+        evenly_spaced = np.linspace(0, 1, len(curve.tp))
+        points.append(np.column_stack([evenly_spaced if axis is None else axis for axis in axes]))
     floors = (
         np.unique(np.concatenate(points), axis=0)
         if points[0].shape[1] == 2
