@@ -17,11 +17,22 @@ LEAST_ROWS = 10
 
 
 class Encoder(TakesFrames, TransformerMixin, BaseEstimator):
-    """Encode numeric, text and missing values with nothing for the user to prepare.
+    """Encode numbers, text and missing values as a matrix of numbers.
 
-    With ``style="one-hot"``, for linear models, numbers are standardised, a missing one is the mean, and each
-    of a column's 100 commonest categories gets an indicator. With ``style="ordered"``, for trees, numbers stay
-    as they are, a category is its rank by mean label, and whatever is missing or unseen is NaN.
+    Parameters:
+        style: With "one-hot", for linear models, numbers are standardised, a missing one is the mean, and each of a
+            column's 100 commonest categories gets an indicator. With "ordered", for trees, numbers stay as they are, a
+            category is its rank by mean label, and a missing number or a rare or unseen category is NaN. Missing text
+            is a category.
+
+    Attributes:
+        categories_: For each column, its categories in order, or None if it is numeric.
+
+    Example:
+        >>> from fairaudit.preprocessing import Encoder
+        >>> encoder = Encoder().fit([[20, "clerk"], [40, "nurse"]])
+        >>> encoder.transform([[40, "clerk"]]).tolist()
+        [[1.0, 1.0, 0.0]]
     """
 
     def __init__(self, style: Literal["one-hot", "ordered"] = "one-hot") -> None:
@@ -31,7 +42,6 @@ class Encoder(TakesFrames, TransformerMixin, BaseEstimator):
         frame = as_frame(self, X, fitting=True)
         target = None if y is None else pd.factorize(np.ravel(aligned(y, frame)), sort=True)[0]
         self.columns_ = [str(name) for name in frame.columns]
-        #: For each column, its categories in order, or None if it is numeric.
         self.categories_: list[list[str] | None] = []
         self.means_, self.scales_ = np.zeros(frame.shape[1]), np.ones(frame.shape[1])
         for position, (_, column) in enumerate(frame.items()):

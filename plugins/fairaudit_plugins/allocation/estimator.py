@@ -27,7 +27,27 @@ COHORTS = (1, 1 / 2, 1 / 4)
 
 @dataclass
 class AllocationResults:
-    """`fairness_score` is 1 less the gap that the model's `fairness_metric` names. What is undefined is NaN."""
+    """How accurate and how fair a set of allocations is, as `AllocationModel.evaluate` returns it.
+
+    A figure that is undefined, such as a gap with only one group, is NaN.
+
+    Parameters:
+        predictive_accuracy: The share of people whose allocation matches their label.
+        fairness_score: 1 minus the gap between groups that the model's `fairness_metric` names, so 1 is equal.
+        allocation_efficiency: Of the people who get a place, the share who are in need.
+        coverage: Of the people in need, the share who get a place.
+        group_metrics: For each group, under "group_NAME", its `n_samples`, `accuracy`, `allocation_rate`, `tpr`, `fpr`
+            and `ppv`. It is None if no groups were given.
+        metadata: How the allocation was made: `threshold`, `n_samples`, `total_allocated`, `allocation_rate`, `budget`
+            and `fairness_metric`.
+
+    Example:
+        >>> from fairaudit_plugins.allocation import AllocationModel
+        >>> X, in_need = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 1, 1, 1]
+        >>> results = AllocationModel(fairness_weight=0, resource_constraint=2).fit(X, in_need).evaluate(X, in_need)
+        >>> results.allocation_efficiency, results.coverage
+        (1.0, 0.5)
+    """
 
     predictive_accuracy: float
     fairness_score: float
@@ -38,11 +58,39 @@ class AllocationResults:
 
 
 class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
-    """Logistic regression with penalties on the gap between groups and on waste. Only `fit` needs the groups.
+    """Logistic regression that shares out a limited number of places, with a smaller gap between groups.
 
-    `fairness_weight` is the share of the gap to close. `resource_constraint` is the most allocations in one call
-    of `predict` or, below 1, their share of its rows. `allocation_threshold` is the least probability that gets
-    one: 0.5 if there is no budget either. The fit draws nothing at random, so `random_state` changes nothing.
+    A place is the positive decision, and a person with a positive label is in need. Training penalises the gap between
+    groups and the places that go to people without need. Only `fit` needs the groups. Each call of `predict` gets the
+    whole budget, so pass everyone who competes for it at once.
+
+    Parameters:
+        fairness_weight: The share of the gap to close on the training rows, from 0 to 1.
+        resource_constraint: The budget: the most places in one call of `predict` or, below 1, a share of its rows. With
+            None there is no budget.
+        fairness_metric: The rates to make equal: "allocation_parity" or "demographic_parity" (allocation rates),
+            "equality_of_opportunity" (true positive rates), "predictive_parity" (precision) or "equalized_odds" (true
+            and false positive rates).
+        efficiency_weight: The cost of giving a place to someone without need, from 0 to 1.
+        allocation_threshold: The least probability that gets a place. With None, the budget alone decides or, if there
+            is no budget, the threshold is 0.5.
+        random_state: Has no effect, since the fit draws nothing at random.
+        verbose: With 1 each fit prints its loss, and with 2 its cut-offs too.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        encoder_: The fitted `Encoder`, whose `get_feature_names_out()` names the coefficients.
+        coef_: The coefficients of the encoded features, as an array with one row.
+        intercept_: The intercept, as an array with one value.
+
+    Example:
+        >>> from fairaudit_plugins.allocation import AllocationModel
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y, gender = people[["X1", "X2", "X3", "X4"]], people["Label"], people["Gender"]
+        >>> model = AllocationModel(fairness_weight=0.8, resource_constraint=100).fit(X, y, groups=gender)
+        >>> int(model.predict(X).sum())
+        100
     """
 
     def __init__(

@@ -18,7 +18,22 @@ CLIP = 1e-7
 
 @dataclass
 class AllocationAwareLoss:
-    """Cross-entropy + α × the variance of the groups' allocation rates + β × (the overall rate − `target_rate`)²."""
+    """Cross-entropy, plus penalties for unequal allocation rates and for missing a target rate.
+
+    Call it as `loss(y_true, y_pred, groups)`, where `y_true` holds 0 and 1, and `y_pred` holds probabilities or 0 and
+    1. An allocation rate is a mean of `y_pred`.
+
+    Parameters:
+        fairness_weight: The weight on the variance of the groups' allocation rates.
+        efficiency_weight: The weight on the squared difference between the overall allocation rate and `target_rate`.
+        target_rate: The share of people who should get a place.
+
+    Example:
+        >>> from fairaudit_plugins.allocation import AllocationAwareLoss
+        >>> loss = AllocationAwareLoss(fairness_weight=1)
+        >>> round(loss([1, 0, 1, 0], [0.9, 0.5, 0.3, 0.1], ["a", "a", "b", "b"]), 3)
+        0.59
+    """
 
     fairness_weight: float = 0.5
     efficiency_weight: float = 0.3
@@ -36,7 +51,23 @@ class AllocationAwareLoss:
 
 @dataclass
 class GroupParityLoss:
-    """max(0, the highest allocation rate − the lowest − `margin`)². NaN with fewer than two groups."""
+    """A penalty on the gap between the groups' allocation rates.
+
+    The loss is max(0, highest rate − lowest rate − `margin`)², where a group's rate is its mean `y_pred`. It is NaN
+    with fewer than two groups.
+
+    Call it as `loss(y_true, y_pred, groups)`, where `y_true` holds 0 and 1, and `y_pred` holds probabilities or 0 and
+    1.
+
+    Parameters:
+        margin: The widest gap that costs nothing.
+
+    Example:
+        >>> from fairaudit_plugins.allocation import GroupParityLoss
+        >>> loss = GroupParityLoss(margin=0.1)
+        >>> round(loss([1, 0, 1, 0], [0.9, 0.5, 0.3, 0.1], ["a", "a", "b", "b"]), 3)
+        0.16
+    """
 
     margin: float = 0.1
 
@@ -46,7 +77,23 @@ class GroupParityLoss:
 
 @dataclass
 class EqualityOfOpportunityLoss:
-    """The same among the people in need. NaN if fewer than two groups have any."""
+    """A penalty on the gap between the groups' allocation rates among the people in need.
+
+    The loss is max(0, highest rate − lowest rate − `margin`)², where a group's rate is its mean `y_pred` where `y_true`
+    is 1. It is NaN if fewer than two groups have anyone in need.
+
+    Call it as `loss(y_true, y_pred, groups)`, where `y_true` holds 0 and 1, and `y_pred` holds probabilities or 0 and
+    1.
+
+    Parameters:
+        margin: The widest gap that costs nothing.
+
+    Example:
+        >>> from fairaudit_plugins.allocation import EqualityOfOpportunityLoss
+        >>> loss = EqualityOfOpportunityLoss(margin=0.1)
+        >>> round(loss([1, 0, 1, 0], [0.9, 0.5, 0.3, 0.1], ["a", "a", "b", "b"]), 3)
+        0.25
+    """
 
     margin: float = 0.1
 

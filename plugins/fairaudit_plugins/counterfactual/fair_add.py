@@ -43,13 +43,65 @@ class FairAdd(GraphPredictor):
 
 
 class FairAddRegressor(Regresses, FairAdd):
-    """Level 3: predict from each feature's residual after a linear regression on its causes.
+    """Predict a number from what is left of each feature once its causes' effects are taken out.
 
-    By default the causes are the sensitive columns; `edges` and `roots` give others. A text feature has a residual
-    for each category's indicator, and that of a missing number or an unseen category is 0.
-    `inputs` returns the residuals.
+    This is level 3 of Kusner et al. (2017). Each feature is regressed linearly on its causes, and the model sees only
+    the residuals, which `inputs` returns. A text feature has a residual for each category. That of a missing number or
+    an unseen category is 0. Predicting needs the group.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position.
+        estimator: The regressor that is cloned and fitted to the residuals. The default is linear regression.
+        edges: The causal graph, as pairs of column names: a cause and its effect. A feature that neither `edges` nor
+            `roots` mentions is taken to be caused by every sensitive column.
+        roots: The features that no other column causes.
+        families: A mapping from a feature's name to its family. Only "categorical" has an effect here: it reads a
+            feature's numbers as categories.
+
+    Attributes:
+        parents_: For each feature, the names of its causes. `coefficients()` gives their effects.
+        estimator_: The fitted copy of `estimator`.
+
+    Example:
+        >>> from fairaudit_plugins.counterfactual import FairAddRegressor
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y = people[["Gender", "X1", "X2", "X3", "X4"]], people["X1"] + people["X3"]
+        >>> model = FairAddRegressor(["Gender"]).fit(X, y)
+        >>> residual_means = model.inputs(X)["X1"].groupby(X["Gender"]).mean()
+        >>> residual_means.abs().round(6).to_dict()
+        {'Female': 0.0, 'Male': 0.0}
     """
 
 
 class FairAddClassifier(Classifies, FairAdd):
-    """`FairAddRegressor` for two classes."""
+    """Predict one of two classes from what is left of each feature once its causes' effects are taken out.
+
+    This is level 3 of Kusner et al. (2017). Each feature is regressed linearly on its causes, and the model sees only
+    the residuals, which `inputs` returns. A text feature has a residual for each category. That of a missing number or
+    an unseen category is 0. Predicting needs the group.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position.
+        estimator: The classifier that is cloned and fitted to the residuals. The default is logistic regression.
+        edges: The causal graph, as pairs of column names: a cause and its effect. A feature that neither `edges` nor
+            `roots` mentions is taken to be caused by every sensitive column.
+        roots: The features that no other column causes.
+        families: A mapping from a feature's name to its family. Only "categorical" has an effect here: it reads a
+            feature's numbers as categories.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        parents_: For each feature, the names of its causes. `coefficients()` gives their effects.
+        estimator_: The fitted copy of `estimator`.
+
+    Example:
+        >>> from fairaudit_plugins.counterfactual import FairAddClassifier
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y = people[["Gender", "X1", "X2", "X3", "X4"]], people["Label"]
+        >>> model = FairAddClassifier(["Gender"]).fit(X, y)
+        >>> residual_means = model.inputs(X)["X1"].groupby(X["Gender"]).mean()
+        >>> residual_means.abs().round(6).to_dict()
+        {'Female': 0.0, 'Male': 0.0}
+    """

@@ -134,11 +134,42 @@ class FairK(GraphPredictor):
 
 
 class FairKRegressor(Regresses, FairK):
-    """Level 2: predict from E[K | features, groups], where K ~ N(0, 1) and the groups drive features and outcome.
+    """Predict a number from an estimate of a hidden quantity, K, that does not depend on the group.
 
-    `families` maps a feature to 'gaussian' (the default for a number), 'poisson' or 'bernoulli' (the default for
-    two-valued text). Other text does not inform K. The graph's non-descendants also go to the final estimator.
-    A higher K goes with a higher outcome. `outcome_sd` fixes the outcome's noise, which the paper sets to 1.
+    This is level 2 of Kusner et al. (2017). It assumes that a standard normal K, such as ability, and a person's groups
+    together drive their features and outcome. A higher K goes with a higher outcome. The model sees each person's
+    expected K, given their features and groups, and any features that no sensitive column affects. Predicting needs the
+    group.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position.
+        estimator: The regressor that is cloned and fitted to K and the unaffected features. The default is linear
+            regression.
+        edges: The causal graph, as pairs of column names: a cause and its effect. A feature that neither `edges` nor
+            `roots` mentions is taken to be caused by every sensitive column.
+        roots: The features that no other column causes.
+        families: A mapping from a feature's name to its distribution: "gaussian" (the default for a number), "poisson",
+            "bernoulli" (the default for a boolean or for text with two values) or "categorical" (the default for other
+            text). A categorical feature is not used as a measure of K.
+        outcome_sd: The standard deviation of the outcome's noise. With None it is fitted.
+
+    Attributes:
+        parents_: For each feature, the names of its causes. `coefficients()` gives their effects, and those of K.
+        non_descendants_: The names of the features that no sensitive column affects.
+        left_out_: The names of the affected features that do not measure K, because they are constant or categorical.
+        estimator_: The fitted copy of `estimator`.
+
+    Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from fairaudit_plugins.counterfactual import FairKRegressor
+        >>> random = np.random.default_rng(0)
+        >>> group, ability = random.integers(2, size=500), random.normal(size=500)
+        >>> grade, exam, outcome = random.normal(ability + group, 0.5, size=(3, 500))
+        >>> X = pd.DataFrame({"group": group, "grade": grade, "exam": exam})
+        >>> model = FairKRegressor(["group"]).fit(X, outcome)
+        >>> round(float(np.corrcoef(model.posterior(X)["mean"], ability)[0, 1]), 1)
+        0.9
     """
 
     def __init__(
@@ -160,7 +191,43 @@ class FairKRegressor(Regresses, FairK):
 
 
 class FairKClassifier(Classifies, FairK):
-    """`FairKRegressor` for two classes. The outcome's family is Bernoulli."""
+    """Predict one of two classes from an estimate of a hidden quantity, K, that does not depend on the group.
+
+    This is level 2 of Kusner et al. (2017). It assumes that a standard normal K, such as ability, and a person's groups
+    together drive their features and outcome. A higher K goes with the positive class. The model sees each person's
+    expected K, given their features and groups, and any features that no sensitive column affects. Predicting needs the
+    group.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position.
+        estimator: The classifier that is cloned and fitted to K and the unaffected features. The default is logistic
+            regression.
+        edges: The causal graph, as pairs of column names: a cause and its effect. A feature that neither `edges` nor
+            `roots` mentions is taken to be caused by every sensitive column.
+        roots: The features that no other column causes.
+        families: A mapping from a feature's name to its distribution: "gaussian" (the default for a number), "poisson",
+            "bernoulli" (the default for a boolean or for text with two values) or "categorical" (the default for other
+            text). A categorical feature is not used as a measure of K.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        parents_: For each feature, the names of its causes. `coefficients()` gives their effects, and those of K.
+        non_descendants_: The names of the features that no sensitive column affects.
+        left_out_: The names of the affected features that do not measure K, because they are constant or categorical.
+        estimator_: The fitted copy of `estimator`.
+
+    Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from fairaudit_plugins.counterfactual import FairKClassifier
+        >>> random = np.random.default_rng(0)
+        >>> group, ability = random.integers(2, size=500), random.normal(size=500)
+        >>> grade, exam, outcome = random.normal(ability + group, 0.5, size=(3, 500))
+        >>> X = pd.DataFrame({"group": group, "grade": grade, "exam": exam})
+        >>> model = FairKClassifier(["group"]).fit(X, outcome > 0.5)
+        >>> round(float(np.corrcoef(model.posterior(X)["mean"], ability)[0, 1]), 1)
+        0.9
+    """
 
     def _outcome(self, y: pd.Series, causes: list[int]) -> Equation:
         return Equation(OUTCOME, y, "bernoulli", causes)

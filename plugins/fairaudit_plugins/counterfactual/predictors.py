@@ -149,11 +149,58 @@ class Full(Predictor):
 
 
 class FullRegressor(Regresses, Full):
-    """A baseline that predicts from the features and the groups themselves. It is for comparison only."""
+    """Predict a number from the features and the groups themselves.
+
+    This model makes no attempt to be fair. It is the baseline that the counterfactually fair predictors are compared
+    with.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position.
+        estimator: The regressor that is cloned and fitted to the features and an indicator for each group. The default
+            is linear regression.
+
+    Attributes:
+        sensitives_: The names of the sensitive columns.
+        features_: The names of the other columns.
+        estimator_: The fitted copy of `estimator`.
+
+    Example:
+        >>> from fairaudit_plugins.counterfactual import FullRegressor
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y = people[["Gender", "X1", "X2", "X3", "X4"]], people["X1"] + people["X3"]
+        >>> model = FullRegressor(["Gender"]).fit(X, y)
+        >>> model.inputs(X).columns.tolist()
+        ['X1', 'X2', 'X3', 'X4', 'Gender=Female', 'Gender=Male']
+    """
 
 
 class FullClassifier(Classifies, Full):
-    """`FullRegressor` for two classes."""
+    """Predict one of two classes from the features and the groups themselves.
+
+    This model makes no attempt to be fair. It is the baseline that the counterfactually fair predictors are compared
+    with.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position.
+        estimator: The classifier that is cloned and fitted to the features and an indicator for each group. The default
+            is logistic regression.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        sensitives_: The names of the sensitive columns.
+        features_: The names of the other columns.
+        estimator_: The fitted copy of `estimator`.
+
+    Example:
+        >>> from fairaudit_plugins.counterfactual import FullClassifier
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y = people[["Gender", "X1", "X2", "X3", "X4"]], people["Label"]
+        >>> model = FullClassifier(["Gender"]).fit(X, y)
+        >>> model.inputs(X).columns.tolist()
+        ['X1', 'X2', 'X3', 'X4', 'Gender=Female', 'Gender=Male']
+    """
 
 
 class NonDescendants(GraphPredictor):
@@ -171,12 +218,63 @@ class NonDescendants(GraphPredictor):
 
 
 class NonDescendantsRegressor(Regresses, NonDescendants):
-    """Level 1: predict from the features that no sensitive column causes, directly or through others.
+    """Predict a number from only the features that no sensitive column affects.
 
-    `edges` are pairs of a cause and its effect, and `roots` are features with no cause. A feature that neither
-    mentions is taken to be a child of every sensitive column. Predicting needs only `non_descendants_`.
+    This is level 1 of Kusner et al. (2017). A feature is left out if the causal graph has a path to it from a sensitive
+    column, so `edges` or `roots` must free at least one. Predicting does not need the group.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position.
+        estimator: The regressor that is cloned and fitted to the features that are left. The default is linear
+            regression.
+        edges: The causal graph, as pairs of column names: a cause and its effect. A feature that neither `edges` nor
+            `roots` mentions is taken to be caused by every sensitive column.
+        roots: The features that no other column causes.
+        families: A mapping from a feature's name to its family. Only "categorical" has an effect here: it reads a
+            feature's numbers as categories.
+
+    Attributes:
+        non_descendants_: The names of the features that the model uses.
+        estimator_: The fitted copy of `estimator`.
+
+    Example:
+        >>> from fairaudit_plugins.counterfactual import NonDescendantsRegressor
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y = people[["Gender", "X1", "X2", "X3", "X4"]], people["X1"] + people["X3"]
+        >>> model = NonDescendantsRegressor(["Gender"], roots=["X3", "X4"]).fit(X, y)
+        >>> model.non_descendants_
+        ['X3', 'X4']
     """
 
 
 class NonDescendantsClassifier(Classifies, NonDescendants):
-    """`NonDescendantsRegressor` for two classes."""
+    """Predict one of two classes from only the features that no sensitive column affects.
+
+    This is level 1 of Kusner et al. (2017). A feature is left out if the causal graph has a path to it from a sensitive
+    column, so `edges` or `roots` must free at least one. Predicting does not need the group.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position.
+        estimator: The classifier that is cloned and fitted to the features that are left. The default is logistic
+            regression.
+        edges: The causal graph, as pairs of column names: a cause and its effect. A feature that neither `edges` nor
+            `roots` mentions is taken to be caused by every sensitive column.
+        roots: The features that no other column causes.
+        families: A mapping from a feature's name to its family. Only "categorical" has an effect here: it reads a
+            feature's numbers as categories.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        non_descendants_: The names of the features that the model uses.
+        estimator_: The fitted copy of `estimator`.
+
+    Example:
+        >>> from fairaudit_plugins.counterfactual import NonDescendantsClassifier
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y = people[["Gender", "X1", "X2", "X3", "X4"]], people["Label"]
+        >>> model = NonDescendantsClassifier(["Gender"], roots=["X3", "X4"]).fit(X, y)
+        >>> model.non_descendants_
+        ['X3', 'X4']
+    """

@@ -83,10 +83,40 @@ class _FairTrees(TakesFrames, ClassifierMixin, BaseEstimator):
 
 
 class FairDecisionTreeClassifier(_FairTrees):
-    """A tree whose splits maximise (1 − theta)·AUC for the label − theta·AUC for the group.
+    """A decision tree whose splits tell the labels apart, but not the groups.
 
-    `theta` runs from 0, which ignores the groups, to 1, which never splits. `aggregate` takes the largest or the
-    mean of the groups' AUCs. The other parameters are those of scikit-learn's DecisionTreeClassifier.
+    A split's score is (1 − `theta`) × its AUC for the label − `theta` × its AUC for the group (Pereira Barata et al.,
+    2023). `X` may have text and missing values. Only `fit` needs the groups.
+
+    Parameters:
+        theta: The weight on fairness, from 0, which ignores the groups, to 1, which never splits.
+        aggregate: How the groups' AUCs become one: "max" takes the largest, and "mean" their mean.
+        max_depth: The most splits between the root and a leaf. With None there is no limit.
+        min_samples_split: The fewest rows that a node needs to be split. A float is a share of all the rows.
+        min_samples_leaf: The fewest rows in a leaf. A float is a share of all the rows. Categories with fewer rows are
+            treated as one.
+        min_weight_fraction_leaf: The smallest share of the total weight in a leaf, up to 0.5.
+        max_features: How many features, drawn at random, to try at each split: a count, a float for a share, "sqrt",
+            "log2", or None for all.
+        max_leaf_nodes: The most leaves in a tree, which then makes its best splits first. With None there is no limit.
+        min_impurity_decrease: The least that a split must gain. Its gain is its score above that of no split, times the
+            node's share of the weight.
+        class_weight: A weight for each class, as a mapping, or "balanced" to give both classes the same total. It
+            multiplies `sample_weight`.
+        random_state: The seed for drawing features, which matters only if `max_features` leaves some out.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        tree_: The fitted tree, as arrays. `rules()` and `export_text()` give it in words.
+
+    Example:
+        >>> from fairaudit_plugins.fair_trees import FairDecisionTreeClassifier
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y, gender = people[["X1", "X2", "X3", "X4"]], people["Label"], people["Gender"]
+        >>> model = FairDecisionTreeClassifier(theta=0.5, max_leaf_nodes=4).fit(X, y, sensitive_features=gender)
+        >>> model.rules().columns.tolist()
+        ['rule', 'rows', 'probability', 'prediction']
     """
 
     def __init__(
@@ -140,9 +170,45 @@ class FairDecisionTreeClassifier(_FairTrees):
 
 
 class FairRandomForestClassifier(_FairTrees):
-    """The mean of many `FairDecisionTreeClassifier`s, which bootstrap the rows and sample features at each split.
+    """A random forest whose splits tell the labels apart, but not the groups.
 
-    Apart from `theta` and `aggregate`, the parameters are those of scikit-learn's RandomForestClassifier.
+    It averages the probabilities of many trees, each grown as a `FairDecisionTreeClassifier` is. `X` may have text and
+    missing values. Only `fit` needs the groups.
+
+    Parameters:
+        theta: The weight on fairness, from 0, which ignores the groups, to 1, which never splits.
+        aggregate: How the groups' AUCs become one: "max" takes the largest, and "mean" their mean.
+        n_estimators: The number of trees.
+        max_depth: The most splits between the root and a leaf. With None there is no limit.
+        min_samples_split: The fewest rows that a node needs to be split. A float is a share of all the rows.
+        min_samples_leaf: The fewest rows in a leaf. A float is a share of all the rows. Categories with fewer rows are
+            treated as one.
+        min_weight_fraction_leaf: The smallest share of the total weight in a leaf, up to 0.5.
+        max_features: How many features, drawn at random, to try at each split: a count, a float for a share, "sqrt",
+            "log2", or None for all.
+        max_leaf_nodes: The most leaves in a tree, which then makes its best splits first. With None there is no limit.
+        min_impurity_decrease: The least that a split must gain. Its gain is its score above that of no split, times the
+            node's share of the weight.
+        class_weight: A weight for each class, as a mapping, or "balanced" to give both classes the same total. It
+            multiplies `sample_weight`.
+        bootstrap: Whether each tree is grown on rows drawn with replacement, instead of on all the rows.
+        max_samples: The rows to draw for each tree when `bootstrap` is on: a count, a float for a share, or None for as
+            many as there are.
+        n_jobs: The number of threads. None is one, and -1 is one for each core.
+        random_state: The seed for drawing rows and features.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        trees_: The fitted trees, as arrays. `rules(0)` gives the first in words.
+
+    Example:
+        >>> from fairaudit_plugins.fair_trees import FairRandomForestClassifier
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y, gender = people[["X1", "X2", "X3", "X4"]], people["Label"], people["Gender"]
+        >>> model = FairRandomForestClassifier(theta=0.5, n_estimators=10, max_depth=4, random_state=0)
+        >>> model.fit(X, y, sensitive_features=gender).predict_proba(X).shape
+        (1000, 2)
     """
 
     def __init__(

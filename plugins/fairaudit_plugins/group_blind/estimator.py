@@ -26,11 +26,37 @@ from fairaudit_plugins.group_blind import duals
 
 
 class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
-    """The most accurate decisions whose gap is within `tolerance`, using the group only in `fit`.
+    """Adjust a classifier's scores to narrow the gap between groups, without needing anyone's group to decide.
 
-    `estimator` (by default, logistic regression) is cloned and fitted. Wrap a fitted one in scikit-learn's
-    FrozenEstimator. `group_estimator` (by default, boosted trees) predicts the group from encoded features.
-    Near ties are broken by a draw that depends only on the row's values and `random_state`.
+    `fit` learns to predict the group from the features. Each score is then shifted by an amount that depends on that
+    prediction, chosen to lose as little accuracy as possible (Xian and Zhao, 2024).
+
+    Parameters:
+        estimator: The classifier that gives the scores, which is cloned and fitted. The default is logistic regression.
+            To keep one that is already fitted, wrap it in scikit-learn's `FrozenEstimator`.
+        constraint: The rates to make equal: "demographic-parity" (selection rates), "equal-opportunity" (true positive
+            rates) or "equalized-odds" (true and false positive rates).
+        tolerance: The gap to aim for, between the highest and the lowest group's rate on the training rows.
+        group_estimator: The classifier that predicts the group from the encoded features. It needs `predict_proba`. The
+            default is boosted trees.
+        random_state: The seed for the fit and for the draw that breaks near ties. That draw depends only on the seed
+            and the row's values.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        groups_: The names of the groups seen in training, in sorted order.
+        estimator_: The fitted classifier that gives the scores.
+        inputs_: The columns that `estimator_` takes.
+
+    Example:
+        >>> from fairaudit_plugins.group_blind import GroupBlindClassifier
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y, gender = people[["X1", "X2", "X3", "X4"]], people["Label"], people["Gender"]
+        >>> model = GroupBlindClassifier(tolerance=0.05).fit(X, y, sensitive_features=gender)
+        >>> rates = people.assign(decision=model.predict(X)).groupby("Gender")["decision"].mean()
+        >>> bool(rates.max() - rates.min() < 0.1)
+        True
     """
 
     def __init__(

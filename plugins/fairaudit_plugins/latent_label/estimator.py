@@ -26,16 +26,44 @@ UNKNOWN = "(unknown)"
 
 
 class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
-    """Predict a fair label F, of which the recorded label D is a biased reading.
+    """Predict a hidden fair label, of which the recorded label is taken to be a biased reading.
 
-    The model is P(D | F, S) P(X | F, S) P(F) P(S), where S is the combination of the columns of `X` that
-    `sensitives` gives by name or position. In training, people of unknown group are one more group. In
-    prediction, an unknown or new group is summed out, as is a feature's value if training had nothing like it.
+    The model is the Bayesian network P(D | F, S) P(X | F, S) P(F) P(S), where D is the recorded label, F the fair
+    label, S the group and X the features. So it assumes that every group deserves each outcome equally often. It is
+    fitted by expectation maximisation (EM).
 
-    `classes` is the number of classes that `y` must have. EM stops when no probability moves by more than
-    `atol`. A number gets at most `bins` bins, and a feature depends on at most `max_parents` others. Each
-    distribution is fitted as if it had `smoothing` more people, who are like everyone else. `parity` is how
-    hard training leans towards equal mean predictions for the groups. With 0 it is plain EM.
+    In training, people of unknown group are one more group. In prediction, the model averages over the possibilities
+    for an unknown or new group, and for a feature's value if training had nothing like it.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position. Each combination of their values is one
+            group.
+        atol: EM stops when a step moves no probability by more than this.
+        classes: The number of classes that `y` must have. With None, it may have any number from 2.
+        max_iter: The most steps of EM.
+        bins: The most bins that a numeric feature is cut into.
+        max_parents: The most other features that a feature may depend on.
+        smoothing: The number of imagined people added to each distribution, which steadies the estimates for small
+            groups. It must be above 0.
+        parity: How hard training leans towards equal mean predictions for the groups. With 0 it is plain EM.
+
+    Attributes:
+        classes_: The classes, in sorted order.
+        groups_: The names of the groups seen in training, in sorted order. The unknown group is "".
+        group_sizes_: The number of training rows in each of `groups_`.
+        features_: The columns of `X` that are not sensitive.
+        model_: The fitted network, as arrays. `bias_table()` and `to_pgmpy()` give it in readable forms.
+        n_iter_: The number of steps that EM took.
+        converged_: Whether EM settled within `max_iter` steps.
+
+    Example:
+        >>> from fairaudit_plugins.latent_label import LatentLabelClassifier
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y = people[["Gender", "X1", "X2", "X3", "X4"]], people["Label"]
+        >>> model = LatentLabelClassifier(sensitives=["Gender"]).fit(X, y)
+        >>> model.predict_probability(X).columns.tolist()
+        ['fair_0', 'fair_1', 'recorded_0', 'recorded_1']
     """
 
     def __init__(

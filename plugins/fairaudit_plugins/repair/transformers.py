@@ -27,11 +27,7 @@ def is_repairable(column: pd.Series) -> bool:
 
 
 class _Repair(TakesFrames, TransformerMixin, BaseEstimator, ABC):
-    """The output has neither the `sensitives` nor the columns in `drop`, and text columns pass through.
-
-    `strength` runs from 0, which changes nothing, to 1. A person whose group is missing, or was not seen in
-    training, is left as they are.
-    """
+    """What the repairs share. A subclass says what to learn from the groups, and where a value moves to."""
 
     def __init__(self, sensitives: Sequence[str | int] = (0,), strength: float = 1.0, drop: Sequence[str] = ()) -> None:
         self.sensitives = sensitives
@@ -87,7 +83,32 @@ class _Repair(TakesFrames, TransformerMixin, BaseEstimator, ABC):
 
 
 class CorrelationRemover(_Repair):
-    """Subtract from each numeric feature its least-squares fit on the group, so that the two are uncorrelated."""
+    """Shift each numeric feature so that every group has the same mean.
+
+    This subtracts the feature's least-squares fit on the group and keeps the overall mean, so the two are no longer
+    correlated. The groups may still differ in spread.
+
+    The output has no sensitive column, and text and boolean columns pass through. A person whose group is missing, or
+    was not seen in training, is left as they are.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position. The default is the first column.
+        strength: How far to move each value, from 0, which changes nothing, to 1.
+        drop: The names of further columns to leave out of the output.
+
+    Attributes:
+        groups_: The names of the groups seen in training, in sorted order.
+        kept_: The columns of the output.
+        repaired_: Those of `kept_` that are numeric, and so are repaired.
+
+    Example:
+        >>> import pandas as pd
+        >>> from fairaudit_plugins.repair import CorrelationRemover
+        >>> X = pd.DataFrame({"sex": ["f", "f", "f", "m", "m", "m"], "pay": [10, 20, 30, 20, 40, 60]})
+        >>> repair = CorrelationRemover(["sex"]).fit(X)
+        >>> repair.transform(X)["pay"].round(1).tolist()
+        [20.0, 30.0, 40.0, 10.0, 30.0, 50.0]
+    """
 
     def _learn(self, groups: list[Array]) -> Array:
         everyone = np.concatenate([np.zeros(0), *groups])
@@ -98,7 +119,32 @@ class CorrelationRemover(_Repair):
 
 
 class QuantileRepair(_Repair):
-    """Move each value to the median, over the groups, of the values at its rank within its own group."""
+    """Give each numeric feature the same distribution in every group, and keep the order within a group.
+
+    A value's rank in its own group is found, and the value moves to the median of what the groups have at that rank
+    (Feldman et al., 2015).
+
+    The output has no sensitive column, and text and boolean columns pass through. A person whose group is missing, or
+    was not seen in training, is left as they are.
+
+    Parameters:
+        sensitives: The columns of `X` that give the group, by name or position. The default is the first column.
+        strength: How far to move each value, from 0, which changes nothing, to 1.
+        drop: The names of further columns to leave out of the output.
+
+    Attributes:
+        groups_: The names of the groups seen in training, in sorted order.
+        kept_: The columns of the output.
+        repaired_: Those of `kept_` that are numeric, and so are repaired.
+
+    Example:
+        >>> import pandas as pd
+        >>> from fairaudit_plugins.repair import QuantileRepair
+        >>> X = pd.DataFrame({"sex": ["f", "f", "f", "m", "m", "m"], "pay": [10, 20, 30, 20, 40, 60]})
+        >>> repair = QuantileRepair(["sex"]).fit(X)
+        >>> repair.transform(X)["pay"].round(1).tolist()
+        [15.0, 30.0, 45.0, 15.0, 30.0, 45.0]
+    """
 
     def _learn(self, groups: list[Array]) -> Array:
         rows = [np.quantile(values, QUANTILES) if len(values) else np.nan * QUANTILES for values in groups]

@@ -32,9 +32,26 @@ def reweigh(y: Array, groups: Array, sample_weight: Array | None = None) -> Arra
 
 
 class ReweighingClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
-    """Fit `estimator` (by default, logistic regression) with weights that make label and group independent.
+    """Train a classifier with sample weights that make the label independent of the group.
 
-    `strength` runs from 0, which is no weighting, to 1. The group is needed only in `fit`.
+    At full strength a person's weight is P(group) × P(label) / P(group, label) (Kamiran and Calders, 2012), times any
+    `sample_weight`. People of unknown group are not reweighted. Only `fit` needs the groups.
+
+    Parameters:
+        estimator: The classifier that is cloned and fitted, which must take sample weights. The default is logistic
+            regression.
+        strength: How far to move the weights, from 0, which leaves them as they are, to 1.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        estimator_: The fitted copy of `estimator`. Its classes are 0 and 1, the positions in `classes_`.
+
+    Example:
+        >>> from fairaudit_plugins.reweighing import ReweighingClassifier
+        >>> X, hired = [[1], [2], [3], [4], [5], [6]], ["no", "no", "yes", "no", "yes", "yes"]
+        >>> model = ReweighingClassifier().fit(X, hired, sensitive_features=["f", "f", "f", "m", "m", "m"])
+        >>> model.predict([[0], [9]]).tolist()
+        ['no', 'yes']
     """
 
     def __init__(self, estimator: Any = None, strength: float = 1.0) -> None:

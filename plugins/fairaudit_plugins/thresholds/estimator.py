@@ -26,14 +26,41 @@ ANYONE_ELSE = "(anyone else)"
 
 
 class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
-    """The most accurate per-group thresholds whose gap is within `tolerance`.
+    """Give each group its own threshold on a classifier's scores: the most accurate ones that meet a constraint.
 
-    `estimator` (by default, logistic regression) is cloned and fitted. Wrap a fitted one in scikit-learn's
-    FrozenEstimator. `sensitives` are the columns of X that give the group. Someone whose group is missing, or
-    was not seen in training, gets the most accurate threshold for everyone.
+    Where plain thresholds cannot meet the constraint, or lose too much accuracy, a group gets a random mix of
+    thresholds. Predicting needs the group. Someone whose group is missing, or was not seen in training, gets the single
+    threshold that is most accurate for everyone.
 
-    Where a group needs a random mix of thresholds, a person's draw comes from `random_state` and from their
-    `id_column` or, without one, their whole row.
+    Parameters:
+        estimator: The classifier that gives the scores, which is cloned and fitted. The default is logistic regression.
+            To keep one that is already fitted, wrap it in scikit-learn's `FrozenEstimator`.
+        sensitives: The columns of `X` that give the group, by name or position. The default is the first column.
+        constraint: The rates to make equal: "demographic-parity" (selection rates), "equal-opportunity" (true positive
+            rates) or "equalized-odds" (true and false positive rates).
+        tolerance: The widest gap allowed between the highest and the lowest group's rate on the training rows.
+        id_column: A column that identifies each person. Their draw from a random mix depends on it or, with None, on
+            their whole row.
+        random_state: The seed for those draws.
+
+    Attributes:
+        classes_: The two classes, in sorted order. The second is the positive one.
+        groups_: The names of the groups seen in training, in sorted order.
+        estimator_: The fitted classifier that gives the scores.
+        rules_: For each of `groups_`, and last for anyone else, pairs of a threshold and the share of people who get
+            it. `rule()` gives them as a table.
+        is_random_: Whether any group has a random mix of thresholds.
+        required_columns_: The columns that `predict` needs.
+
+    Example:
+        >>> from fairaudit_plugins.thresholds import GroupThresholds
+        >>> from fairaudit_plugins.synthetic import datasetgen_numerical
+        >>> people = datasetgen_numerical(1000, random_state=0)
+        >>> X, y = people[["Gender", "X1", "X2", "X3", "X4"]], people["Label"]
+        >>> model = GroupThresholds(sensitives=["Gender"], tolerance=0.02).fit(X, y)
+        >>> rates = people.assign(decision=model.predict(X)).groupby("Gender")["decision"].mean()
+        >>> bool(rates.max() - rates.min() <= 0.02)
+        True
     """
 
     def __init__(
