@@ -12,7 +12,6 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
 
-from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
 
 Format = Literal["html", "pdf", "json", "csv", "junit"]
@@ -22,6 +21,7 @@ Constraint = Literal["demographic-parity", "equal-opportunity", "equalized-odds"
 Strictly = TypeVar("Strictly", bound="Strict")
 _PATHS = ("out", "baseline", "templates")
 PluginOptions = TypeVar("PluginOptions", bound="Options")
+_KEY = r'"[^"]*"|[^.="]+'
 
 
 def _text(value: Any) -> str:
@@ -35,16 +35,19 @@ def _text(value: Any) -> str:
 def _many(value: Any) -> list[Any]:
     """One value, a list, or a mapping that stands for COL=VALUE pairs."""
     if isinstance(value, Mapping):
-        return [f"{column}={each}" for column, values in value.items() for each in _many(values)]
+        return [f"{column}={item}" for column, items in value.items() for item in _many(items)]
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _comma_separated(value: Any) -> list[str]:
-    return [part.strip().lower() for each in _many(value) for part in str(each).split(",") if part.strip()]
+    return [part.strip().lower() for item in _many(value) for part in str(item).split(",") if part.strip()]
 
 
 Text = Annotated[str, BeforeValidator(_text)]
 Texts = Annotated[list[Text], BeforeValidator(_many)]
+#: The type of a plugin's option that names a column. `rows.column(name)` then gives its values, as text or numbers.
+TextColumn = Annotated[Text, "column of text"]
+NumberColumn = Annotated[Text, "column of numbers"]
 Formats = Annotated[list[Format], BeforeValidator(_comma_separated), Field(min_length=1)]
 
 
@@ -59,9 +62,29 @@ class Strict(BaseModel):
 
 
 class Options(Strict):
-    """A plugin's own options: the table [options.SECTION] in audit.toml."""
+    """A plugin's own options, as a pydantic model: the table [options.SECTION] in audit.toml, or `--set`.
+
+    A field of type `TextColumn` or `NumberColumn`, or a list of them, names a column that comes with the rows.
+
+    Attributes:
+        section: The table's name. Name it after your entry point.
+    """
 
     section: ClassVar[str]
+
+
+def named_columns(options: Options) -> dict[str, bool]:
+    """The columns that a plugin's options name, and whether each holds numbers."""
+
+    def marks(annotation: Any) -> list[Any]:
+        return [annotation, *(mark for part in get_args(annotation) for mark in marks(part))]
+
+    columns: dict[str, bool] = {}
+    for name, field in type(options).model_fields.items():
+        found = [*field.metadata, *marks(field.annotation)]
+        if "column of text" in found or "column of numbers" in found:
+            columns |= dict.fromkeys(filter(None, _many(getattr(options, name))), "column of numbers" in found)
+    return columns
 
 
 @dataclass(frozen=True)
@@ -85,11 +108,8 @@ class Budget:
     def __str__(self) -> str:
         return f"{float(self.amount) * 100:g}%" if self.is_share else str(self.amount)
 
-    def share(self, people: float) -> Fraction:
-        return self.amount if self.is_share else min(self.amount / round(people), Fraction(1))
-
     def as_share(self, people: float) -> "Budget":
-        return Budget(self.share(people), is_share=True)
+        return self if self.is_share else Budget(min(self.amount / round(people), Fraction(1)), is_share=True)
 
     def places(self, people: float) -> int:
         """How many of so many people can be served."""
@@ -127,6 +147,8 @@ class Engagement(Strict):
 
 
 class Config(Strict):
+    """An audit's options as the user gave them, each under its name in audit.toml."""
+
     data: Any = option("FILE|NAME", "A table, or the name of a dataset plugin.")
     sheet: Text | None = option("NAME", "The sheet of a workbook to read.")
     sensitive: Texts = option("COL", "A column of groups to compare. age:25,40 bands a number.", [])
@@ -162,7 +184,7 @@ class Config(Strict):
     constraint: Constraint | None = option(None, "The gap to close. Default: what the profile checks first.")
     tolerance: float = option("GAP", "The gap to aim at, as the highest rate less the lowest.", 0.02, ge=0, lt=1)
     max_loss: float | None = option("LOSS", "The accuracy to give up at most, such as 0.01.", ge=0)
-    id: Text | None = option("COL", "Identifies a person, so that a rule's random draw is theirs for good.")
+    id: Text | None = option("COL", "Identifies a person. A rule that decides at random then always treats them alike.")
     allow_pickle: bool = option(None, "Load a pickle or joblib model, which runs its code.", False)
     trust: Texts = option("TYPE", "A type that a skops model may contain.", [])
     out: Path = option("DIR", "The report's folder.", Path("fairaudit-report"))
@@ -173,24 +195,12 @@ class Config(Strict):
     )
     disable: Texts = option("NAME", "A plugin, metric or mitigator to switch off.", [])
     require: Texts = option("NAME", "A plugin or metric without which the audit is incomplete.", [])
+    set: Texts = option("SECTION.KEY=VALUE", "A plugin's option, as under [options.SECTION] in audit.toml.", [])
     templates: Path | None = option("DIR", "Templates that extend or replace the built-in ones.")
     seed: int = option("N", "Seeds the split, the sample and the reference models.", 0, ge=0, lt=2**32)
-    wording: Wording = Field(default_factory=Wording)
-    engagement: Engagement = Field(default_factory=Engagement)
-    options: dict[str, dict[str, Any]] = Field(default_factory=dict)
-
-    def unknown_in(self, column: str) -> list[str]:
-        """The --unknown values that apply to a sensitive column."""
-        spelt = {name: spec for spec in self.sensitive for name in (spec, spec.rpartition(":")[0]) if name}
-        own = spelt.get(spelling.find(column, spelt) or "", column)
-        values = []
-        for each in self.unknown:
-            name, equals, value = each.partition("=")
-            if not equals or (named := spelling.find(name, [*spelt, column])) is None:
-                values.append(each)
-            elif spelt.get(named, named) == own:
-                values.append(value)
-        return values
+    wording: Wording = Field(default_factory=Wording, description="The words of the report's sentences.")
+    engagement: Engagement = Field(default_factory=Engagement, description="Who audited what for whom.")
+    options: dict[str, dict[str, Any]] = Field(default_factory=dict, description="A plugin's own options, by section.")
 
     def options_for(self, kind: type[PluginOptions]) -> PluginOptions:
         """A plugin's options, checked."""
@@ -219,7 +229,7 @@ def validate(model: type[Strictly], values: Mapping[str, Any], where: str = "") 
 def _keys(model: Any, path: list[str]) -> list[str]:
     for part in path:
         annotation = model.model_fields[part].annotation
-        model = next(each for each in (annotation, *get_args(annotation)) if hasattr(each, "model_fields"))
+        model = next(kind for kind in (annotation, *get_args(annotation)) if hasattr(kind, "model_fields"))
     return list(model.model_fields)
 
 
@@ -234,10 +244,35 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def load_config(file: Path | None, overrides: Mapping[str, Any]) -> Config:
     """The file's options, if there is a file, under the flags or keywords."""
-    values = _anchored(read_toml(file), file.parent) if file else {}
-    if file:
-        validate(Config, values, f"{file}: ")
-    return validate(Config, values | {name: value for name, value in overrides.items() if value is not None})
+    values = with_set_applied(_anchored(read_toml(file), file.parent), f"{file}: ") if file else {}
+    given = {name: value for name, value in overrides.items() if value is not None}
+    return validate(Config, with_set_applied(values | given))
+
+
+def with_set_applied(values: Mapping[str, Any], where: str = "") -> dict[str, Any]:
+    """Check the options, and move each one under `set` to its place in `options`."""
+    config, values = validate(Config, values, where), dict(values)
+    for text in config.set:
+        if not (parts := re.fullmatch(rf"((?:{_KEY})(?:\.(?:{_KEY}))+)=(.*)", text, re.DOTALL)):
+            raise InputError(f"--set takes SECTION.KEY=VALUE, such as population.shares.sex.F=0.5, and got '{text}'.")
+        # A plain value stays text, which the plugin's own field then reads: so 007 stays 007 where text is wanted.
+        value: Any = parts[2].strip()
+        try:
+            value = tomllib.loads(f"value = {value}")["value"] if value.startswith(("[", "{")) else value
+        except ValueError:
+            raise InputError(f'in --set {text}, write the list as in audit.toml, such as ["a", "b"].') from None
+        for key in reversed(re.findall(_KEY, parts[1])):
+            value = {key.strip().strip('"'): value}
+        values["options"] = merged(values.get("options", {}), value)
+    values.pop("set", None)
+    return values
+
+
+def merged(under: Any, over: Any) -> Any:
+    """Two tables of options as one, key by key."""
+    if not isinstance(under, Mapping) or not isinstance(over, Mapping):
+        return over
+    return {**under, **{key: merged(under.get(key), value) for key, value in over.items()}}
 
 
 def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -5,15 +5,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fairaudit import spelling
-from fairaudit.config import Config, validate
+from fairaudit.assignments import Assignment, split_bands
+from fairaudit.config import Config, merged, validate, with_set_applied
+from fairaudit.errors import InputError, one_line
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
     """A table that users audit by name.
 
-    `load` returns a file's path or a data frame. `defaults` holds options, spelt as in audit.toml. Its
-    `features` are the columns that a reference model may use.
+    Attributes:
+        name: What users give to `--data`.
+        description: One line for the report.
+        credit: Whose data it is, which the report prints.
+        load: Returns a file's path or a data frame.
+        defaults: Options, spelt as in audit.toml, which the user's own override. Its `features` are the columns
+            that a reference model may use.
     """
 
     name: str
@@ -22,9 +29,17 @@ class Dataset:
     load: Callable[[], Any]
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
+    def read(self) -> Any:
+        try:
+            return self.load()
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"the dataset '{self.name}' could not be loaded ({one_line(error)}).") from error
+
     def configure(self, user: Config) -> Config:
         """The user's options over the defaults, less any default that no longer means what it did."""
-        base = validate(Config, self.defaults, f"dataset {self.name}: ")
+        base = validate(Config, with_set_applied(self.defaults, f"dataset {self.name}: "))
         given = {name: getattr(user, name) for name in user.model_fields_set}
         changed = {name for name, value in given.items() if value != getattr(base, name)}
         kept = {name: getattr(base, name) for name in base.model_fields_set - {"features", "wording"}}
@@ -45,25 +60,22 @@ class Dataset:
             drop(kept, "threshold")
         if changed & {"decision", "score", "score_direction", "budget"}:
             drop(words, "positive_decision", "negative_decision")
-        sensitive = given.get("sensitive", base.sensitive)
-        columns = [spec.partition(":")[0] for spec in sensitive]
-        named = [pair.partition("=")[0] for pair in user.reference]
-        given["reference"] = user.reference + [
-            pair
-            for pair in base.reference
-            if spelling.find(column := pair.partition("=")[0], columns) and not spelling.find(column, named)
-        ]
+        specs = given.get("sensitive", base.sensitive)
+        columns = [*specs, *(split_bands(spec)[0] for spec in specs)]
+        replaced = [None, *(Assignment.parse(text, columns).column for text in user.reference)]
+        defaults = [text for text in base.reference if Assignment.parse(text, columns).column not in replaced]
+        given["reference"] = user.reference + defaults
+        given["options"] = merged(base.options, user.options)
         given["wording"] = words | user.wording.model_dump(exclude_unset=True)
         return validate(Config, kept | given)
 
     @staticmethod
     def _repoints(user: Config, base: Config) -> bool:
         """Whether the user's --positive gives the label another positive class."""
-        prefix = spelling.key(f"{base.label}=")
-        others = tuple(spelling.key(f"{name}=") for name in ("model", user.decision))
+        columns = list(filter(None, [base.label, user.decision, "model"]))
 
         def of_label(config: Config) -> set[str]:
-            keys = [spelling.key(value) for value in config.positive]
-            return {each.removeprefix(prefix) for each in keys if not each.startswith(others)}
+            named = (Assignment.parse(text, columns) for text in config.positive)
+            return {spelling.key(item.value) for item in named if item.column in (None, base.label)}
 
         return bool(of_label(user)) and of_label(user) != (of_label(base) or {"1"})

@@ -42,7 +42,7 @@ def beside_limit(value: float | None, unit: Unit, *limits: float | None) -> str:
 
 def distinct(first: float, second: float) -> tuple[str, str]:
     """Two shares in whole percentages, unless they are too small or too close for that."""
-    if all(0.095 <= each < 0.995 or each in (0, 1) for each in (first, second)) and abs(first - second) >= 0.02:
+    if all(0.095 <= share < 0.995 or share in (0, 1) for share in (first, second)) and abs(first - second) >= 0.02:
         return f"{first:.0%}", f"{second:.0%}"
     return number(first, "share"), number(second, "share")
 

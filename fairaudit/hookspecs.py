@@ -1,4 +1,4 @@
-"""The three hooks. A plugin implements any of them, and each only returns objects."""
+"""The hooks. A plugin implements any of them, and each only returns objects."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from fairaudit.datasets import Dataset
     from fairaudit.metrics.base import Metric
     from fairaudit.mitigation.base import Mitigator
+    from fairaudit.models.loading import ModelLoader
+    from fairaudit.tables.sources import Source
 
 hookspec = pluggy.HookspecMarker("fairaudit")
 hookimpl = pluggy.HookimplMarker("fairaudit")
@@ -31,4 +33,16 @@ def fairaudit_mitigators() -> Iterable[Mitigator]:
 @hookspec
 def fairaudit_datasets() -> Iterable[Dataset]:
     """Return datasets, which users choose with ``--data``."""
+    raise NotImplementedError
+
+
+@hookspec
+def fairaudit_sources() -> Iterable[Source]:
+    """Return sources. The first that takes what the user gave as ``--data`` reads it."""
+    raise NotImplementedError
+
+
+@hookspec
+def fairaudit_model_loaders() -> Iterable[ModelLoader]:
+    """Return model loaders. The first that takes what the user gave as ``--model`` loads it."""
     raise NotImplementedError

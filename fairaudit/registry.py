@@ -3,19 +3,35 @@
 from collections.abc import Collection, Iterable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from typing import Any, NamedTuple
 
 import pluggy
 
 from fairaudit import hookspecs, spelling
-from fairaudit.config import Config, Options
+from fairaudit.config import Options
 from fairaudit.datasets import Dataset
 from fairaudit.errors import InputError, did_you_mean, one_line
+from fairaudit.metrics.adjustment import Catalog, stratified_versions
 from fairaudit.metrics.base import Metric
 from fairaudit.mitigation.base import Mitigator
+from fairaudit.models.loading import ModelLoader
 from fairaudit.schema import Failure, PluginInfo
+from fairaudit.tables.sources import Source
 
-_KINDS: dict[str, type] = {"metrics": Metric, "mitigators": Mitigator, "datasets": Dataset}
+#: What each hook returns. The hook for "metrics" is fairaudit_metrics, and so on.
+KINDS: dict[str, type] = {
+    "metrics": Metric,
+    "mitigators": Mitigator,
+    "datasets": Dataset,
+    "sources": Source,
+    "model_loaders": ModelLoader,
+}
+
+
+class Offers(NamedTuple):
+    by_kind: dict[str, list[Any]]
+    #: The name of each comparison's like-for-like version.
+    stratified: dict[str, str]
 
 
 class Registry:
@@ -27,72 +43,82 @@ class Registry:
         self.metrics: dict[str, Metric] = {}
         self.mitigators: dict[str, Mitigator] = {}
         self.datasets: dict[str, Dataset] = {}
+        self.sources: dict[str, Source] = {}
+        self.model_loaders: dict[str, ModelLoader] = {}
         self.plugins: list[PluginInfo] = []
         self.failures: list[Failure] = []
-        #: The names of the metrics and mitigators that were switched off.
+        #: The names of whatever was switched off.
         self.disabled: set[str] = set()
-        self._sections: dict[str, type[Options]] = {}
-        sources = [*_entry_points(), *extra]
-        for source in sources:
-            self._add(source, disable)
-        known = {_describe(source).name for source in sources} | self.disabled | {*self.metrics, *self.mitigators}
-        for name in set(disable) - known:
+        self.sections: dict[str, type[Options]] = {}
+        self._stratified: dict[str, str] = {}
+        for plugin in [*_entry_points(), *extra]:
+            self._add(plugin, disable)
+        loaded = {plugin.name for plugin in self.plugins}.union(
+            *(getattr(self, kind) for kind in KINDS if kind != "datasets")
+        )
+        for name in set(disable) - self.disabled:
             raise InputError(
-                f"there is no plugin, metric or mitigator '{name}' to disable. {did_you_mean(name, known)}"
+                f"there is no plugin, metric or mitigator '{name}' to disable. {did_you_mean(name, loaded)}"
             )
-        loaded = {each.name for each in self.plugins} | {*self.metrics, *self.mitigators}
         for name in [name for name in require if name not in loaded]:
-            hint = "It is switched off." if name in disable else f"Install it. {did_you_mean(name, loaded)}"
+            hint = (
+                "It is switched off. Take it out of --disable."
+                if name in disable
+                else f"Install it. {did_you_mean(name, loaded)}"
+            )
             raise InputError(f"'{name}' is required, but no such plugin or metric is loaded. {hint}{self.excuse}")
-        self.required = [name for name in require if name in self.metrics]
+        required = [name for name in require if name in self.metrics]
+        self.catalog = Catalog(metrics=self.metrics, stratified=self._stratified, required=required)
 
     def choose_mitigators(self, names: Iterable[str]) -> list[Mitigator]:
         chosen = set()
         for name in names:
             if (found := spelling.find(name, [*self.mitigators, "all"])) is None:
-                raise InputError(f"there is no mitigator '{name}'. {did_you_mean(name, self.mitigators)}{self.excuse}")
+                hint = "Take it out of --disable." if name in self.disabled else did_you_mean(name, self.mitigators)
+                raise InputError(f"there is no mitigator '{name}'. {hint}{self.excuse}")
             chosen.add(found)
-        return [each for each in self.mitigators.values() if chosen & {each.name, "all"}]
+        return [mitigator for mitigator in self.mitigators.values() if chosen & {mitigator.name, "all"}]
 
-    def validate_options(self, config: Config) -> None:
-        for section in config.options:
-            if section in self._sections:
-                config.options_for(self._sections[section])
-            # A section may be that of a plugin that is switched off, or of one whose failure is reported instead.
-            elif section not in config.disable and not self.failures:
-                raise InputError(f"no plugin takes [options.{section}]. {did_you_mean(section, self._sections)}")
+    @property
+    def saved_types(self) -> list[str]:
+        """The classes that plugins declare for saved models."""
+        makers: list[Mitigator | ModelLoader] = [*self.mitigators.values(), *self.model_loaders.values()]
+        return [name for maker in makers for name in maker.types]
 
     @property
     def excuse(self) -> str:
         """For a message about a missing name, which a broken plugin may explain."""
-        return "".join(f" The plugin {each.name} {each.error}." for each in self.failures)
+        return "".join(f" The plugin {failure.name} {failure.error}." for failure in self.failures)
 
-    def _add(self, source: object, disable: Collection[str]) -> None:
-        info = _describe(source)
-        if info.name in disable:
+    def _add(self, plugin: object, disable: Collection[str]) -> None:
+        name, package, version = _origin(plugin) if isinstance(plugin, EntryPoint) else (_name(plugin), None, None)
+        title = f"{name} ({package})" if package else name
+        if name in disable:
+            self.disabled.add(name)
             return
         try:
-            offers = _installed_offers(source) if isinstance(source, EntryPoint) else _offers(source)
+            offers = _installed_offers(plugin) if isinstance(plugin, EntryPoint) else _offers(plugin)
         except (Exception, SystemExit) as error:
-            origin = f" ({info.package})" if info.package else ""
-            self.failures.append(Failure(name=info.name + origin, error=f"did not load: {one_line(error)}"))
+            self.failures.append(Failure(name=title, error=f"did not load: {one_line(error)}"))
             return
-        self.plugins.append(info)
-        for kind, objects in offers.items():
+        names: dict[str, list[str]] = {kind: [] for kind in KINDS}
+        for kind, objects in offers.by_kind.items():
             for offer in objects:
-                if kind != "datasets" and offer.options:
-                    self._sections[offer.options.section] = offer.options
+                if options := getattr(offer, "options", None):
+                    self.sections[options.section] = options
                 if offer.name in disable and kind != "datasets":
                     self.disabled.add(offer.name)
-                    continue
-                if offer.name in getattr(self, kind):
-                    owner = next(other for other in self.plugins if offer.name in getattr(other, kind))
+                elif offer.name in getattr(self, kind):
+                    owner = next((other.title for other in self.plugins if offer.name in getattr(other, kind)), title)
                     raise InputError(
-                        f"the plugins {owner.title} and {info.title} both offer '{offer.name}' among their "
-                        f"{kind}. Uninstall one, or give it another name."
+                        f"the plugins {owner} and {title} both offer '{offer.name}' among their "
+                        f"{kind.replace('_', ' ')}. Uninstall one, or give it another name."
                     )
-                getattr(self, kind)[offer.name] = offer
-                getattr(info, kind).append(offer.name)
+                else:
+                    getattr(self, kind)[offer.name] = offer
+                    names[kind].append(offer.name)
+        self._stratified = offers.stratified | self._stratified
+        self.plugins.append(PluginInfo(name=name, package=package, version=version, **names))
 
 
 @cache
@@ -102,31 +128,28 @@ def _entry_points() -> tuple[EntryPoint, ...]:
     return tuple(sorted(found, key=lambda point: (not point.value.startswith("fairaudit_plugins."), point.name)))
 
 
-@cache
-def _package(point: EntryPoint) -> tuple[str | None, str | None]:
-    return (point.dist.name, point.dist.version) if point.dist else (None, None)
-
-
-def _describe(source: object) -> PluginInfo:
-    if isinstance(source, EntryPoint):
-        package, version = _package(source)
-        return PluginInfo(name=source.name, package=package, version=version)
-    return PluginInfo(name=getattr(source, "__name__", type(source).__name__))
+def _name(plugin: object) -> str:
+    return getattr(plugin, "__name__", type(plugin).__name__)
 
 
 @cache
-def _installed_offers(point: EntryPoint) -> dict[str, list[Any]]:
+def _origin(point: EntryPoint) -> tuple[str, str | None, str | None]:
+    return (point.name, point.dist.name, point.dist.version) if point.dist else (point.name, None, None)
+
+
+@cache
+def _installed_offers(point: EntryPoint) -> Offers:
     return _offers(point.load())
 
 
-def _offers(plugin: object) -> dict[str, list[Any]]:
+def _offers(plugin: object) -> Offers:
     # A manager for each plugin, because one hook call runs every plugin and stops at the first that raises.
     manager = pluggy.PluginManager("fairaudit")
     manager.add_hookspecs(hookspecs)
     manager.register(plugin)
     manager.check_pending()
     offers = {}
-    for kind, base in _KINDS.items():
+    for kind, base in KINDS.items():
         offers[kind] = [offer for result in getattr(manager.hook, f"fairaudit_{kind}")() for offer in result]
         for offer in offers[kind]:
             if not isinstance(offer, base):
@@ -135,4 +158,6 @@ def _offers(plugin: object) -> dict[str, list[Any]]:
                 raise TypeError(f"its options, {options.__name__}, have no section. Add: section = 'NAME'")
     if not manager.get_hookcallers(plugin):
         raise TypeError("it implements no hook. Mark each hook with @fairaudit.hookimpl")
-    return offers
+    versions = stratified_versions(offers["metrics"])
+    offers["metrics"] += [version for version in versions.values() if version not in offers["metrics"]]
+    return Offers(offers, {name: version.name for name, version in versions.items()})

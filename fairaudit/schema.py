@@ -9,48 +9,64 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 AuditVerdict = Literal["pass", "fail", "inconclusive", "not-assessed"]
 GroupUse = Literal["never", "training", "decision"]
 Unit = Literal["share", "points", "ratio", "number", "people", "p-value", "yes-no"]
+ScopeKey = Literal["stage", "by", "period", "class", "top", "feature", "subgroup"]
 
 #: JSON has no NaN or infinity, so an undefined or unbounded value is null.
 Number = Annotated[float | None, BeforeValidator(lambda x: float(x) if x is not None and math.isfinite(x) else None)]
 People = Annotated[int, BeforeValidator(lambda x: round(x))]
+PeopleOrNone = Annotated[int | None, BeforeValidator(lambda x: None if x is None or x != x else round(x))]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
 
 
 class Measurement(Record):
+    """One figure. No two have the same model, metric, attribute, group and scope."""
+
     model: str = "audited"
     """audited, a mitigator's name, or unmitigated for the audited system on the held-out rows."""
     metric: str
+    """The metric's name."""
     attribute: str | None = None
     """A column, 'race & sex' for an intersection, or null for everyone."""
     group: str | None = None
     """Null for a summary over the attribute's groups."""
     reference: str | None = None
+    """The group that it is compared with."""
     value: Number = None
     """Null where undefined, and the note says why."""
     low: Number = None
+    """The 95% interval's lower end. Null where there is no bound."""
     high: Number = None
-    """With low, the 95% interval. Null where there is no bound."""
+    """Its upper end, likewise."""
     n: People = 0
     """The people in the value's denominator."""
-    count: People | None = None
+    count: PeopleOrNone = None
     """The people in a rate's numerator."""
     p_value: Number = None
+    """Of the difference from the reference, uncorrected."""
     p_holm: Number = None
     """The p-value after Holm's correction over the profile's checks."""
     past_limit: bool | None = None
+    """For a checked metric, whether the value is past the limit."""
     verdict: Verdict | None = None
-    people_needed: People | None = None
+    """For a checked metric, the verdict over all the group's pairs."""
+    people_needed: PeopleOrNone = None
     """Roughly how many more people, across the two groups, would settle an inconclusive check."""
     unknown_low: Number = None
+    """The least that a comparison could be, however the people of unknown group are placed."""
     unknown_high: Number = None
-    """With unknown_low, how far the people of unknown group could move a comparison."""
+    """The most that it could be."""
     note: str | None = None
+    """Why it is undefined, or the pair that decided the verdict."""
+    scope: dict[ScopeKey, str] = Field(default_factory=dict)
+    """The part of the audit that it is about, such as {"feature": "income"}. Empty for the whole."""
 
 
 class Point(Record):
+    """A point of a chart, at `x` and `y`, with an interval on `y` from `low` to `high` if it has one."""
+
     x: float
     y: float
     low: Number = None
@@ -58,12 +74,23 @@ class Point(Record):
 
 
 class Series(Record):
+    """One line of a chart: the `name` in its key, which is usually a group's, and its `points`."""
+
     name: str
     points: list[Point]
 
 
 class Chart(Record):
-    """Lines over a numeric axis. The report draws it beside the metric that returned it."""
+    """Lines over a numeric axis, which the report draws beside the metric that returned them.
+
+    Attributes:
+        metric: The audit fills this in.
+        attribute: The attribute in whose section it goes, or None for everyone's.
+        title, x_label, y_label: Its heading, and those of its axes.
+        x_unit, y_unit: How each axis's numbers are printed.
+        series: The lines.
+        guide: A dashed line to compare the series with.
+    """
 
     metric: str = ""
     attribute: str | None = None
@@ -74,16 +101,23 @@ class Chart(Record):
     y_unit: Unit = "number"
     series: list[Series]
     guide: list[Point] = []
-    """A dashed line to compare the series with."""
 
 
 class Column(Record):
+    """A column of a `Table`: its `title`, and the `unit` in which its numbers are printed."""
+
     title: str
     unit: Unit | Literal["text"] = "text"
 
 
 class Table(Record):
-    """Figures that are not one value for each group. The report shows it where it would a chart."""
+    """Figures that are not one value for each group. The report shows it where it would a chart.
+
+    Attributes:
+        metric, attribute: As for a `Chart`.
+        title, note: Its heading, and a line under that.
+        columns, rows: Each row has a cell of text or a number for each column.
+    """
 
     metric: str = ""
     attribute: str | None = None
@@ -94,7 +128,7 @@ class Table(Record):
 
 
 class Caution(Record):
-    """A sentence for page 1, which a reader must see before relying on the verdict."""
+    """A sentence of `text` for page 1, to be read before relying on the verdict. The audit fills in `metric`."""
 
     metric: str = ""
     text: str
@@ -140,6 +174,8 @@ class AttributeInfo(Record):
     reference_is_named: bool
     estimated: bool = False
     """Whether its groups are known only as probabilities."""
+    crowded: bool = False
+    """Whether it has so many groups that only the metrics which the profile or --require names were measured."""
     verdict: AuditVerdict = "not-assessed"
     too_small: list[str] = []
     """The small groups on which a check is inconclusive."""
@@ -148,8 +184,8 @@ class AttributeInfo(Record):
 
 class CheckInfo(Record):
     metric: str
-    at_least: float | None = None
-    at_most: float | None = None
+    at_least: Number = None
+    at_most: Number = None
     verdict: AuditVerdict
 
 
@@ -167,9 +203,9 @@ class Finding(Record):
     high: Number
     p_value: Number
     p_holm: Number
-    people_affected: People | None
+    people_affected: PeopleOrNone
     sentence: str
-    people_needed: People | None = None
+    people_needed: PeopleOrNone = None
     unknown_low: Number = None
     unknown_high: Number = None
     other_groups: list[str] = []
@@ -233,7 +269,7 @@ class ModelInfo(Record):
     kind: str
     sha256: str | None
     features: list[str]
-    trained_on: People | None = None
+    trained_on: PeopleOrNone = None
     """For a reference model, the people that it was trained on."""
 
 
@@ -254,7 +290,7 @@ class Subject(Record):
     """Choices that were made in reading the data."""
     unscored: People = 0
     """People with a decision but no score, who are left out of the metrics on scores."""
-    sampled_rows: People | None = None
+    sampled_rows: PeopleOrNone = None
     """The size of the sample, where metrics that need rows did not get them all."""
 
 
@@ -342,6 +378,8 @@ class PluginInfo(Record):
     metrics: list[str] = []
     mitigators: list[str] = []
     datasets: list[str] = []
+    sources: list[str] = []
+    model_loaders: list[str] = []
 
     @property
     def title(self) -> str:
@@ -402,7 +440,7 @@ class Alternative(Record):
 
     @property
     def chosen(self) -> Setting:
-        return next(each for each in self.settings if each.chosen)
+        return next(setting for setting in self.settings if setting.chosen)
 
 
 class Mitigation(Record):
@@ -427,6 +465,16 @@ class Mitigation(Record):
     not_applicable: list[NotAssessed] = []
     recommended: str | None = None
     conclusion: str = ""
+
+
+class PackedMeasurements(Record):
+    """One metric's measurements of a crowded attribute that did not fail, as a list for each field."""
+
+    shared: dict[str, Any]
+    """The fields that are the same in all of them."""
+    groups: list[int]
+    """Each one's position among the attribute's groups."""
+    columns: dict[str, list[Any]]
 
 
 class Report(Record):
@@ -454,15 +502,11 @@ class Report(Record):
     attributes: list[AttributeInfo]
     metrics: list[MetricInfo]
     measurements: list[Measurement]
+    packed: list[PackedMeasurements] = []
+    """Only in the file. AuditResult.load moves these among the measurements."""
     charts: list[Chart]
     tables: list[Table]
     mitigation: Mitigation | None = None
     baseline: Baseline | None = None
     settings: dict[str, Any]
     plugins: list[PluginInfo]
-
-    def trips(self, gate: str | None) -> bool:
-        """Whether --fail-on with this value would stop a build."""
-        verdicts = {"worse": (), "fail": ("fail",), "inconclusive": ("fail", "inconclusive")}
-        worsened = self.baseline is not None and self.baseline.worsened
-        return gate is not None and (worsened or self.verdict in ("not-assessed", *verdicts[gate]))

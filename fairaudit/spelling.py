@@ -10,8 +10,6 @@ _TRUTH = {word: word == yes for yes, no in ANSWERS for word in (yes, no)}
 
 #: How programs write "no value" in a column of numbers or outcomes. As group names these are ordinary text.
 NO_VALUE = frozenset(["", "na", "n/a", "nan", "null", "?"])
-
-
 TOTALS = frozenset(["total", "totals", "grand total", "subtotal"])
 
 
@@ -63,3 +61,16 @@ def natural_order(name: str) -> list[tuple[int, str]]:
     """A sort key that puts 'group 2' before 'group 10'."""
     parts = re.findall(r"(\d{1,18})|(\D+)", name.casefold())
     return [(int(digits or -1), text) for digits, text in parts]
+
+
+def column_names(header: Iterable[object]) -> list[str]:
+    """Tidy, distinct names. A repeated name gets a number: 'score', 'score (2)'."""
+    names: dict[str, str] = {}
+    for position, cell in enumerate(header, start=1):
+        name = first = tidy(cell) or f"column {position}"
+        repeat = 1
+        while name.casefold() in names:
+            repeat += 1
+            name = f"{first} ({repeat})"
+        names[name.casefold()] = name
+    return list(names.values())

@@ -80,11 +80,13 @@ def report_by_sex_and_race(frame, **options):
     return report
 
 
-def measured(result, metric, group=None, attribute="group", model="audited"):
+def measured(result, metric, group=None, attribute="group", model="audited", **scope):
     """The one measurement that matches."""
     report = getattr(result, "report", result)
-    key = (model, metric, attribute, group)
-    (found,) = [row for row in report.measurements if (row.model, row.metric, row.attribute, row.group) == key]
+    key = (model, metric, attribute, group, scope)
+    (found,) = [
+        row for row in report.measurements if (row.model, row.metric, row.attribute, row.group, row.scope) == key
+    ]
     return found
 
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from fairaudit.models.skops_files import TRUSTED
 from fairaudit.registry import Registry
+from fairaudit_plugins.model_loaders.skops_files import MOVED
 from support import ROOT, run, strict_json
 
 STORED = ROOT / "tests/stored/1"
@@ -35,9 +35,15 @@ def test_the_saved_model_makes_the_same_decisions():
     assert (fairaudit.load_model(STORED / "thresholds.skops").predict(people) == people["mitigated"]).all()
 
 
-def test_no_class_that_a_saved_model_can_name_has_moved():
-    trusted = TRUSTED.union(*(each.types for each in Registry().mitigators.values()))
+def test_a_saved_model_that_names_a_moved_class_makes_the_same_decisions():
+    decisions = fairaudit.load_model(STORED / "over_xgboost.skops").predict(pd.read_csv(STORED / "people.csv"))
+    assert "".join(map(str, decisions)) == (STORED / "over_xgboost.txt").read_text().strip()
+
+
+def test_every_class_that_a_saved_model_can_name_is_still_found_and_trusted():
+    trusted = Registry().saved_types
     for name in (STORED / "classes.txt").read_text().split():
         module, _, attribute = name.rpartition(".")
-        assert name in trusted
+        module = MOVED.get(module, module)
+        assert f"{module}.{attribute}" in trusted
         assert hasattr(__import__(module, fromlist=[attribute]), attribute)

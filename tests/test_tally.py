@@ -130,7 +130,6 @@ def test_with_only_a_label_the_data_itself_is_audited():
 
 def test_a_sample_keeps_small_groups_whole_and_overall_figures_unbiased(monkeypatch):
     monkeypatch.setattr("fairaudit.evidence.rows.MAX_ROWS", 6000)
-    monkeypatch.setattr("fairaudit.results.subject.MAX_ROWS", 6000)
     people = applicants(60_000)
     small = people.index < 2000
     people.loc[small, ["group", "score"]] = pd.DataFrame({"group": "small", "score": 1 - people.score[small]})

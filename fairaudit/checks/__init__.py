@@ -1,1 +1,1 @@
-"""From evidence to measurements, verdicts, findings and cautions. docs/method.md gives the rules."""
+"""From evidence to measurements and verdicts. docs/method.md gives the rules."""

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairaudit.evidence.estimated import ATTRIBUTE, REST
-from fairaudit.evidence.gathering import Evidence
-from fairaudit.evidence.grouping import LARGE_PEOPLE, LARGE_SHARE
+from fairaudit.evidence.estimated import REST
+from fairaudit.evidence.evidence import Evidence
+from fairaudit.evidence.grouping import least_for_large
+from fairaudit.records.roles import ESTIMATED
 
 
 @dataclass(frozen=True)
@@ -21,22 +22,18 @@ class Absence:
 
 def absences(evidence: Evidence) -> list[Absence]:
     """The groups that lost anyone, with the greatest share first."""
-    tally, found = evidence.tally, []
-    least = max(LARGE_PEOPLE, float(LARGE_SHARE) * tally.people.sum())
-    sizes = {}
-    for sensitive, categories, codes in zip(evidence.roles.sensitive, tally.categories, tally.codes.T, strict=True):
-        people, gone = (
-            np.bincount(codes + 1, each, len(categories.names) + 1)[1:]
-            for each in (tally.people, tally.people * ~tally.audited)
-        )
-        sizes[sensitive.column] = categories.names, gone, people
-    if tally.chances:
-        sums = tally.chances.sums * tally.chances.known[:, None]
-        sizes[ATTRIBUTE] = [*evidence.roles.chances, REST], sums[~tally.audited].sum(axis=0), sums.sum(axis=0)
+    tally, found, sizes = evidence.tally, [], {}
+    least, absent = least_for_large(tally.people.sum()), tally.people * ~tally.audited
+    for sensitive, names, codes in zip(evidence.roles.sensitive, evidence.group_names, tally.groups.T, strict=True):
+        gone, people = (np.bincount(codes + 1, counted, len(names) + 1)[1:] for counted in (absent, tally.people))
+        sizes[sensitive.column] = names, gone, people
+    if tally.probabilities:
+        sums = tally.probabilities.sums * tally.probabilities.known[:, None]
+        sizes[ESTIMATED] = [*evidence.roles.probabilities, REST], sums[~tally.audited].sum(axis=0), sums.sum(axis=0)
     for attribute, (names, gone, people) in sizes.items():
         found += [
             Absence(attribute, name, lost, total, total >= least and lost > total / 2)
             for name, lost, total in zip(names, gone.tolist(), people.tolist(), strict=True)
             if lost >= 0.5
         ]
-    return sorted(found, key=lambda each: (not each.is_decisive, each.people < least, -each.left_out / each.people))
+    return sorted(found, key=lambda lost: (not lost.is_decisive, lost.people < least, -lost.left_out / lost.people))

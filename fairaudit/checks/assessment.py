@@ -1,84 +1,169 @@
 """Applying every metric to the evidence, and the profile's checks to the measurements."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, get_args
 
-from fairaudit.checks.limits import Limit, applicable, limits_for
-from fairaudit.checks.trials import run_trials
-from fairaudit.checks.verdicts import Ruling, annotate, combine, rule
+from fairaudit.checks.absences import Absence, absences
+from fairaudit.checks.limits import Limit, applicable
+from fairaudit.checks.pair_tests import run_tests
+from fairaudit.checks.verdicts import GroupVerdict, combine, judge
 from fairaudit.errors import InputError, NotApplicable, one_line
-from fairaudit.evidence.gathering import Evidence
+from fairaudit.evidence.evidence import Evidence
+from fairaudit.evidence.groups import Attribute
+from fairaudit.evidence.scopes import Scope
+from fairaudit.metrics.adjustment import Adjustment, Catalog, Stratified, choose_adjustment
 from fairaudit.metrics.base import Metric, Result
-from fairaudit.metrics.stratified import Stratified
-from fairaudit.profiles import Profile
-from fairaudit.registry import Registry
-from fairaudit.schema import AuditVerdict, Caution, Chart, Failure, Measurement, MetricInfo, NotAssessed, Table
+from fairaudit.metrics.comparison import Comparison
+from fairaudit.profiles import Check, Profile
+from fairaudit.schema import AuditVerdict, Caution, Chart, CheckInfo, Failure, Measurement, NotAssessed, Table
+
+#: What came of trying a metric.
+Outcome = list[Result] | NotAssessed | Failure
+NO_VERSION = "It has no like-for-like version that is switched on, so it cannot allow for the strata."
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Assessment:
-    metrics: list[MetricInfo] = field(default_factory=list)
-    measurements: list[Measurement] = field(default_factory=list)
-    charts: list[Chart] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    cautions: list[Caution] = field(default_factory=list)
-    not_assessed: list[NotAssessed] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
-    limits: list[Limit] = field(default_factory=list)
-    rulings: list[Ruling] = field(default_factory=list)
-    verdict: AuditVerdict = "not-assessed"
+    """What the metrics found in one scope, and what the checks made of it."""
+
+    verdict: AuditVerdict
+    limits: Sequence[Limit]
+    checks: list[CheckInfo]
+    verdicts: Sequence[GroupVerdict]
+    by_attribute: Mapping[Attribute, tuple[AuditVerdict, Sequence[GroupVerdict]]]
+    absences: Sequence[Absence]
+    metrics: list[Metric]
+    measurements: list[Measurement]
+    charts: list[Chart]
+    tables: list[Table]
+    cautions: list[Caution]
+    not_assessed: list[NotAssessed]
+    failures: list[Failure]
 
 
-def assess(evidence: Evidence, profile: Profile, registry: Registry, *, alternative: bool = False) -> Assessment:
-    found = Assessment()
-    checks = applicable(profile.checks, evidence)
+def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment:
+    checks, adjustment = applicable(profile.checks, evidence), choose_adjustment(evidence, catalog)
     checked = {check.metric for check in checks}
     shown = {name for section in applicable(profile.sections, evidence) for name in section.metrics}
-    requested = checked if alternative else checked | shown | set(registry.required)
-    for metric in registry.metrics.values():
-        named = {metric.name, metric.pooled.name} if isinstance(metric, Stratified) else {metric.name}
-        if (alternative and not metric.on_alternatives) or (metric.on_request and not named & requested):
-            continue
-        try:
-            _measure(metric, evidence, found)
-        except NotApplicable as reason:
-            found.not_assessed.append(
-                NotAssessed(name=metric.name, title=metric.title, reason=str(reason), checked=metric.name in checked)
-            )
-        except InputError:
-            raise
-        except Exception as error:
-            found.failures.append(Failure(name=metric.name, error=f"raised {one_line(error)}"))
-    measured = [metric.name for metric in found.metrics]
-    for skipped in found.not_assessed if not alternative else ():
-        if skipped.name in registry.required:
-            found.failures.append(
-                Failure(name=skipped.name, error=f"is required, but was not assessed. {skipped.reason}")
-            )
-    found.limits = limits_for(checks, evidence, registry, measured)
-    found.rulings = rule(run_trials(found.limits, evidence.attributes), evidence)
-    annotate(found.measurements, found.rulings)
-    found.verdict = combine(found.rulings, evidence.singles, evidence)
-    unmade = len(checks) - len(found.limits) - sum(each.checked for each in found.not_assessed)
-    if unmade > 0 and found.verdict == "pass":
-        found.verdict = "inconclusive"
-    return found
+    required = set(catalog.required) if evidence.scope.is_whole else set()
+    requested = _with_versions(checked | shown | required if evidence.scope.is_whole else checked, adjustment)
+    chosen = [metric for metric in catalog.metrics.values() if _is_wanted(metric, evidence, requested)]
+    # A comparison is shown beside the rate that it compares.
+    rates = {metric.of.name for metric in chosen if metric.name in requested and isinstance(metric, Comparison)}
+    measure = cache(partial(_measure, evidence=evidence, checked=checked, needed=requested | rates))
+
+    # The verdict is settled before any other metric runs, so that none of them can touch it.
+    limits, unadjusted, unmade = _limits(checks, measure, adjustment, evidence)
+    by_limit = {tests.limit: judge(tests, evidence) for tests in run_tests(limits, evidence)}
+    verdicts, gone = [found for own in by_limit.values() for found in own], absences(evidence)
+    combined = partial(combine, blocked={absence.attribute for absence in gone if absence.is_decisive})
+    verdict, of_attribute = combined(verdicts, evidence.singles), defaultdict(list)
+    for found in verdicts:
+        of_attribute[found.attribute].append(found)
+    by_attribute = {one: (combined(of_attribute[one], [one]), of_attribute[one]) for one in evidence.attributes}
+    infos = [limit.describe(combined(by_limit.get(limit, ()), evidence.singles)) for limit in limits]
+
+    by_kind: dict[type, list[Any]] = defaultdict(list)
+    for outcome in map(measure, chosen):
+        for result in outcome if isinstance(outcome, list) else [outcome]:
+            by_kind[_kind(type(result))].append(result)
+    for missing in (missing for missing in by_kind[NotAssessed] if missing.name in required):
+        by_kind[Failure].append(
+            Failure(name=missing.name, error=f"is required, but was not assessed. {missing.reason}")
+        )
+    return Assessment(
+        verdict="inconclusive" if unmade and verdict == "pass" else verdict,
+        limits=limits,
+        checks=infos,
+        verdicts=verdicts,
+        by_attribute=by_attribute,
+        absences=gone,
+        metrics=[metric for metric in chosen if isinstance(measure(metric), list)],
+        measurements=_labelled(by_kind[Measurement], verdicts, evidence.scope),
+        charts=by_kind[Chart],
+        tables=by_kind[Table],
+        cautions=by_kind[Caution],
+        not_assessed=by_kind[NotAssessed] + unadjusted,
+        failures=by_kind[Failure],
+    )
 
 
-def _measure(metric: Metric, evidence: Evidence, found: Assessment) -> None:
+@cache
+def _kind(given: type) -> type:
+    for kind in (*get_args(Result), NotAssessed, Failure):
+        if issubclass(given, kind):
+            return kind
+    raise TypeError(f"measure() returned {given.__name__}, not a Measurement, Chart, Table or Caution")
+
+
+def _with_versions(names: set[str], adjustment: Adjustment) -> set[str]:
+    metrics = map(adjustment.catalog.metrics.get, names)
+    versions = [adjustment.version(metric) for metric in metrics if isinstance(metric, Comparison)]
+    return names | {version.name for version in versions if version}
+
+
+def _is_wanted(metric: Metric, evidence: Evidence, requested: Collection[str]) -> bool:
+    if metric.name in requested or metric.on_request:
+        return metric.name in requested
+    is_idle = isinstance(metric, Stratified) and not evidence.roles.strata
+    return not is_idle and (metric.on_alternatives or evidence.scope.model == "audited")
+
+
+def _measure(metric: Metric, evidence: Evidence, checked: Collection[str], needed: Collection[str]) -> Outcome:
     """Nothing is kept of a metric that fails halfway."""
-    if reason := evidence.unmet(metric.needs):
-        raise NotApplicable(reason)
-    if not metric.on_estimated_groups and evidence.roles.chances:
-        evidence = evidence.without_estimated
-        if not evidence.attributes:
+    attributes = [one for one in evidence.attributes if metric.on_estimated_groups or not one.is_estimated]
+    attributes = [one for one in attributes if metric.name in needed or not one.is_crowded]
+    try:
+        if reason := evidence.unmet(metric.needs):
+            raise NotApplicable(reason)
+        if not attributes:
             raise NotApplicable("It needs each person's group, and there are only probabilities.")
-    results = list(metric.measure(evidence))
-    for result in results:
-        if not isinstance(result, Result):
-            raise TypeError(f"measure() returned {type(result).__name__}, not a Measurement, Chart, Table or Caution")
-        result.metric = metric.name
-    found.metrics.append(metric.describe())
-    found.measurements += [result for result in results if isinstance(result, Measurement)]
-    found.charts += [result for result in results if isinstance(result, Chart)]
-    found.tables += [result for result in results if isinstance(result, Table)]
-    found.cautions += [result for result in results if isinstance(result, Caution)]
+        results = list(metric.measure(evidence.only(attributes)))
+        own = {"metric": metric.name}
+        return [
+            one if _kind(type(one)) and one.metric == metric.name else one.model_copy(update=own) for one in results
+        ]
+    except NotApplicable as reason:
+        return NotAssessed(name=metric.name, title=metric.title, reason=str(reason), checked=metric.name in checked)
+    except InputError:
+        raise
+    except Exception as error:
+        return Failure(name=metric.name, error=f"raised {one_line(error)}")
+
+
+def _limits(
+    checks: Sequence[Check], measure: Callable[[Metric], Outcome], adjustment: Adjustment, evidence: Evidence
+) -> tuple[list[Limit], list[NotAssessed], bool]:
+    """The checks that can be made, those that cannot be adjusted, and whether any that applies could not be made."""
+    limits: dict[str, Limit] = {}
+    unadjusted, unmade = [], False
+    for check in checks:
+        if not isinstance(metric := adjustment.catalog.metrics.get(check.metric), Comparison):
+            unmade = True
+            continue
+        # The figure that ignores the adjustment never stands in for one that could not be had.
+        version = adjustment.version(metric)
+        if isinstance(measure(metric), NotAssessed):
+            continue
+        if version is None or not isinstance(outcome := measure(version), list):
+            unmade = True
+            if reason := getattr(outcome, "reason", None) if version else NO_VERSION:
+                unadjusted.append(NotAssessed(name=metric.name, title=metric.title, reason=reason, checked=True))
+        elif version.name in limits:
+            raise InputError(f"the profile has two checks on '{check.metric}' that both apply. Keep one.")
+        else:
+            limits[version.name] = Limit.of(check, version, evidence)
+    return list(limits.values()), unadjusted, unmade
+
+
+def _labelled(measurements: list[Measurement], verdicts: Sequence[GroupVerdict], scope: Scope) -> list[Measurement]:
+    """Each with its scope, and with its verdict if it has one."""
+    by_subject = {(found.test.limit.metric.name, found.group.attribute, found.group.name): found for found in verdicts}
+    labelled = []
+    for measurement in measurements:
+        found = by_subject.get((measurement.metric, measurement.attribute, measurement.group))
+        labelled.append(found.written_on(measurement) if found and not measurement.scope else measurement)
+    return labelled if scope.is_whole else list(map(scope.stamp, labelled))

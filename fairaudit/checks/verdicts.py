@@ -1,132 +1,163 @@
 """Pass, fail or inconclusive: for a group, an attribute, a check and the audit."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
-from fairaudit.checks.absences import absences
-from fairaudit.checks.limits import Limit
-from fairaudit.checks.trials import Trial
-from fairaudit.evidence.gathering import Evidence
+import numpy as np
+
+from fairaudit.checks.pair_tests import PairTest, PairTests
+from fairaudit.evidence.evidence import Evidence
 from fairaudit.evidence.grouping import LARGE_PEOPLE
 from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.formats import number, p_value
 from fairaudit.schema import AuditVerdict, Measurement, Verdict
+from fairaudit.stats import ALPHA, Array
+
+#: Under this share of both groups in common strata, a pair cannot pass.
+LEAST_OVERLAP = 0.5
 
 
-@dataclass(frozen=True)
-class Ruling:
-    """A group's verdict under one limit, and the trial that decided it."""
+class Reason(IntEnum):
+    """What a test says of its group. Of a group's tests, the one with the earliest reason decides."""
 
+    FAILS_AGAINST_REFERENCE = 0
+    FAILS = 1
+    ONE_DECISION_FOR_ALL = 2
+    NOT_CLEAR = 3
+    STRATUM_NOT_CLEAR = 4
+    PAST_THE_LIMIT = 5
+    LITTLE_OVERLAP = 6
+    STRATA_TOO_SMALL = 7
+    PASSES = 8
+    NOTHING = 9
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GroupVerdict:
+    """A group's verdict under one limit, and the test that decided it."""
+
+    attribute: Attribute
     group: Group
     verdict: Verdict
-    trial: Trial
-    against_reference: Trial | None
-    note: str | None = None
-    people_needed: int | None = None
+    reason: Reason
+    test: PairTest
+    against_reference: PairTest | None
+
+    @property
+    def people_needed(self) -> int | None:
+        if not Reason.NOT_CLEAR <= self.reason <= Reason.PAST_THE_LIMIT:
+            return None
+        more = self.test.tests.people_needed.item(self.test.position)
+        return None if math.isnan(more) else int(float(f"{more:.2g}"))
 
     @property
     def could_turn(self) -> bool:
         """Whether the people of unknown group could put the value on either side of the limit."""
-        trial, unknown = self.trial, self.trial.attribute.unknown
-        bounds = unknown and trial.limit.metric.bounds(trial.group, trial.other, unknown)
-        limits = [limit for limit in (trial.limit.at_least, trial.limit.at_most) if limit is not None]
-        return any(bounds[0] < limit < bounds[1] for limit in limits) if bounds else False
+        contrast, limit = self.test.contrast, self.test.limit
+        return any(contrast.unknown_low < bound < contrast.unknown_high for bound in (limit.at_least, limit.at_most))
+
+    @property
+    def note(self) -> str | None:
+        test = self.test
+        if self.verdict == "fail":
+            p_holm = f"= {p_value(test.p_holm)}".replace("= <", "<")
+            return f"{_pair(test)} is past the limit, and significant (Holm p {p_holm})."
+        # In a crowded attribute, the reasons why thousands of small groups are not settled would be most of the report.
+        if self.verdict == "pass" or (self.attribute.is_crowded and not self.group.large):
+            return None
+        if self.reason == Reason.ONE_DECISION_FOR_ALL:
+            return "Everyone got the same decision."
+        if self.reason == Reason.LITTLE_OVERLAP:
+            return f"Most of {self.group.name} and of {test.other.name} are in strata that the other is not in."
+        if self.reason == Reason.STRATA_TOO_SMALL:
+            return "The strata disagree, and each is too small to judge."
+        if math.isnan(test.value):
+            return test.contrast.estimate.note  # type: ignore[no-any-return]
+        state = "is past the limit, but could be chance" if test.past else "has an interval that crosses the limit"
+        needed = self.people_needed
+        remedy = f" About {needed:,} more people across the two groups would settle it." if needed else ""
+        return f"{_pair(test)} {state}.{remedy}"
+
+    def written_on(self, measurement: Measurement) -> Measurement:
+        note = " ".join(dict.fromkeys(filter(None, [measurement.note, self.note]))) or None
+        update: dict[str, object] = {"verdict": self.verdict, "people_needed": self.people_needed, "note": note}
+        if (main := self.against_reference) and not math.isnan(main.value):
+            update |= {"past_limit": main.past, "p_holm": None if math.isnan(main.p_holm) else main.p_holm}
+        return measurement.model_copy(update=update)
 
 
-def rule(trials: list[Trial], evidence: Evidence) -> list[Ruling]:
-    by_group: defaultdict[tuple[Limit, Group], list[Trial]] = defaultdict(list)
-    for trial in trials:
-        by_group[trial.limit, trial.group].append(trial)
-    counts = evidence.everyone.counts
-    uniform = not counts.favorable or not counts.unfavorable
-    return [ruling for each in by_group.values() if (ruling := _rule_on_group(each, uniform))]
+def _pair(test: PairTest) -> str:
+    place = f" in {test.group.stratum}" if test.group.stratum else ""
+    shown = f" ({number(test.value, test.limit.metric.unit)})" if math.isfinite(test.value) else ""
+    return f"{test.group.name} against {test.other.name}{place}{shown}"
 
 
-def _rule_on_group(trials: list[Trial], uniform: bool) -> Ruling | None:
-    first = trials[0]
-    group, is_reference = first.group, first.group is first.attribute.reference
-    main = None if is_reference else first
-    within_strata = [each for trial in trials for each in trial.strata or ()]
-    if failures := [trial for trial in trials + within_strata if trial.fails]:
-        worst = main if main in failures and main else max(failures, key=lambda trial: trial.affected)
-        return Ruling(
-            group,
-            "fail",
-            worst,
-            main,
-            f"{_pair(worst)} is past the limit, and significant (Holm p {_p(worst.p_holm)}).",
-        )
+def judge(tests: PairTests, evidence: Evidence) -> list[GroupVerdict]:
+    """Each group's verdict under one limit."""
+    attributes = {attribute.name: attribute for attribute in evidence.attributes}
+    references = {attribute.reference for attribute in evidence.attributes}
+    is_reference = np.array([group in references for group in evidence.groups])
+    parent, counts = tests.parent, evidence.everyone.counts
+    owner, is_part = tests.pairs.first[parent], np.arange(len(parent)) >= len(tests.pairs)
+    main = ~is_part & is_reference[tests.pairs.second[parent]]
     # The reference has no interval of its own, so it answers for the pairs in which it is behind.
-    decisive = [main] if main else [each for each in trials if each.limit.is_behind(each.contrast) or each.strata]
-    if not decisive:
-        return None
-    sizable = [
-        each
-        for trial in decisive
-        for each in trial.strata or ()
-        if min(each.group.counts.people, each.other.counts.people) >= LARGE_PEOPLE
-    ]
-    doubts = [trial for trial in decisive + sizable if not trial.is_clear] + [trial for trial in trials if trial.past]
-    if uniform:
-        return Ruling(group, "inconclusive", decisive[0], main, "Everyone got the same decision.")
-    if doubts:
-        doubt = doubts[0]
-        needed = doubt.people_needed()
-        return Ruling(group, "inconclusive", doubt, main, _doubt(doubt, needed), needed)
-    if apart := [trial for trial in decisive if trial.overlap < 0.5]:
-        note = f"Most of {group.name} and of {apart[0].other.name} are in strata that the other is not in."
-        return Ruling(group, "inconclusive", apart[0], main, note)
-    if not sizable and any(trial.strata is not None for trial in decisive):
-        return Ruling(group, "inconclusive", decisive[0], main, "The strata disagree, and each is too small to judge.")
-    return Ruling(group, "pass", decisive[0], main)
+    behind = (tests.limit.harm(tests.contrast.estimate.value) > 0) | (np.bincount(parent)[parent] > 1)
+    decisive = main | (~is_part & is_reference[owner] & behind)
+    sizable = is_part & decisive[parent] & (tests.people.min(axis=0) >= LARGE_PEOPLE)
+    fails, unclear = tests.past & (tests.p_holm < ALPHA), ~tests.limit.is_clear(tests.contrast.estimate)
 
+    def of_owner(mask: Array) -> Array:
+        """For each test, whether the mask holds for any test of its group."""
+        return np.asarray(np.bincount(owner, mask)[owner] > 0)
 
-def _pair(trial: Trial) -> str:
-    value = trial.contrast.estimate.value
-    place = f" in {trial.stratum}" if trial.stratum else ""
-    shown = f" ({number(value, trial.limit.metric.unit)})" if math.isfinite(value) else ""
-    return f"{trial.group.name} against {trial.other.name}{place}{shown}"
-
-
-def _p(value: float) -> str:
-    return f"= {p_value(value)}".replace("= <", "<")
-
-
-def _doubt(trial: Trial, needed: int | None) -> str | None:
-    if not trial.contrast.estimate.defined:
-        return trial.contrast.estimate.note
-    state = "is past the limit, but could be chance" if trial.past else "has an interval that crosses the limit"
-    remedy = f" About {needed:,} more people across the two groups would settle it." if needed else ""
-    return f"{_pair(trial)} {state}.{remedy}"
-
-
-def annotate(measurements: Iterable[Measurement], rulings: list[Ruling]) -> None:
-    """Write each ruling on the measurement that it is about."""
-    by_subject = {(each.trial.limit.metric.name, each.group.attribute, each.group.name): each for each in rulings}
-    for measurement in measurements:
-        if ruling := by_subject.get((measurement.metric, measurement.attribute, measurement.group)):
-            measurement.verdict = ruling.verdict
-            measurement.people_needed = ruling.people_needed
-            measurement.note = " ".join(dict.fromkeys(filter(None, [measurement.note, ruling.note]))) or None
-            main = ruling.against_reference
-            if main and main.contrast.estimate.defined:
-                measurement.past_limit = main.past
-                measurement.p_holm = None if math.isnan(main.p_holm) else main.p_holm
-
-
-def combine(rulings: list[Ruling], attributes: list[Attribute], evidence: Evidence) -> AuditVerdict:
-    """Any group can fail the attributes. Only the large ones, at least two in each, can make them pass."""
-    if not rulings:
-        return "not-assessed"
-    if any(ruling.verdict == "fail" for ruling in rulings):
-        return "fail"
-    large = [[group for group in attribute.groups if group.large] for attribute in attributes]
-    deciding = {group for groups in large for group in groups}
-    settled = all(ruling.verdict == "pass" for ruling in rulings if ruling.group in deciding)
-    settled &= {ruling.group.attribute for ruling in rulings} >= {attribute.name for attribute in attributes}
-    settled &= not {each.attribute for each in absences(evidence) if each.is_decisive} & {
-        each.name for each in attributes
+    conditions = {
+        Reason.FAILS_AGAINST_REFERENCE: fails & main,
+        Reason.FAILS: fails,
+        Reason.ONE_DECISION_FOR_ALL: decisive & (not counts.favorable or not counts.unfavorable),
+        Reason.NOT_CLEAR: decisive & unclear,
+        Reason.STRATUM_NOT_CLEAR: sizable & unclear,
+        Reason.PAST_THE_LIMIT: ~is_part & tests.past & of_owner(decisive),
+        Reason.LITTLE_OVERLAP: decisive & (tests.overlap[parent] < LEAST_OVERLAP),
+        Reason.STRATA_TOO_SMALL: decisive & of_owner(decisive & tests.disagree[parent]) & ~of_owner(sizable),
+        Reason.PASSES: decisive,
+        Reason.NOTHING: np.ones_like(decisive),
     }
-    return "pass" if settled and all(len(groups) >= 2 for groups in large) else "inconclusive"
+    reasons = np.argmax(list(conditions.values()), axis=0)
+    order = np.lexsort([np.where(fails, -tests.affected, 0), reasons, owner])
+    deciding = order[np.unique(owner[order], return_index=True)[1]]
+    deciding = deciding[reasons[deciding] != Reason.NOTHING.value]
+    mains = dict(zip(owner[main].tolist(), np.flatnonzero(main).tolist(), strict=True))
+    verdicts = []
+    for position, index, reason in np.transpose([deciding, owner[deciding], reasons[deciding]]).tolist():
+        group = evidence.groups[index]
+        verdict = GroupVerdict(
+            attribute=attributes[str(group.attribute)],
+            group=group,
+            verdict="fail" if reason <= Reason.FAILS else "pass" if reason == Reason.PASSES else "inconclusive",
+            reason=Reason(reason),
+            test=tests.at(position),
+            against_reference=tests.at(mains[index]) if index in mains else None,
+        )
+        verdicts.append(verdict)
+    return verdicts
+
+
+def combine(
+    verdicts: Sequence[GroupVerdict], attributes: Sequence[Attribute], blocked: Collection[str]
+) -> AuditVerdict:
+    """Any group can fail the attributes. Only the large ones, at least two in each, can make them pass.
+
+    The `blocked` attributes cannot pass, because a large group has lost most of its people.
+    """
+    if not verdicts:
+        return "not-assessed"
+    if any(found.verdict == "fail" for found in verdicts):
+        return "fail"
+    judged = {found.attribute for found in verdicts}
+    settled = all(found.verdict == "pass" for found in verdicts if found.group.large and found.attribute in attributes)
+    for attribute in attributes:
+        large = sum(group.large for group in attribute.groups)
+        settled &= large >= 2 and attribute in judged and attribute.name not in blocked
+    return "pass" if settled else "inconclusive"

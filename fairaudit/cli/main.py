@@ -14,7 +14,7 @@ from fairaudit.config import load_config, validate
 from fairaudit.errors import InputError, PdfUnavailable, one_line
 
 if TYPE_CHECKING:
-    from fairaudit.results.result import AuditResult
+    from fairaudit.result import AuditResult
 
 
 class Commands(click.Group):
@@ -59,14 +59,14 @@ def run(file: Path | None, **flags: Any) -> None:
     \b
     Exit codes: 0 the audit ran, 1 the gate tripped, 2 bad input, 3 the audit is incomplete.
     """
-    from fairaudit import runner
     from fairaudit.cli import terminal
+    from fairaudit.runner import steps
 
     if file and file.suffix.lower() != ".toml":
         raise InputError(f"'{file}' is not a .toml file of options. To audit it as data, write: --data {file}")
     config = load_config(file, given(flags))
     with terminal.progress() as progress:
-        result = runner.run(config, (), file.parent if file else Path(), progress)
+        result = steps.run(config, (), file.parent if file else Path(), progress)
     terminal.summarise(result.report)
     sys.exit(_save(result) or result.exit_code)
 
@@ -79,18 +79,16 @@ def run(file: Path | None, **flags: Any) -> None:
 def report(file: Path, out: str | None, formats: str, templates: str | None) -> None:
     """Draw a report again from its report.json."""
     from fairaudit.config import Config
-    from fairaudit.results.result import AuditResult
+    from fairaudit.result import AuditResult
 
-    result = AuditResult.load(file / "report.json" if file.is_dir() else file)
-    result.config = validate(
-        Config, {"out": out or (file if file.is_dir() else file.parent), "format": formats, "templates": templates}
-    )
-    sys.exit(_save(result))
+    stored = AuditResult.load(file / "report.json" if file.is_dir() else file)
+    options = {"out": out or (file if file.is_dir() else file.parent), "format": formats, "templates": templates}
+    sys.exit(_save(AuditResult(stored.report, validate(Config, options))))
 
 
 @main.command()
 def plugins() -> None:
-    """List the installed metrics, mitigators and datasets."""
+    """List what the installed plugins offer."""
     from fairaudit.cli.terminal import list_plugins
     from fairaudit.registry import Registry
 
@@ -133,8 +131,8 @@ main.add_command(new_plugin)
 
 
 def _save(result: AuditResult) -> int:
+    from fairaudit.checks.gate import ExitCode
     from fairaudit.cli import terminal
-    from fairaudit.results.result import ExitCode
 
     try:
         with terminal.progress() as progress:

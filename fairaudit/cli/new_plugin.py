@@ -58,6 +58,6 @@ def _refuse_taken(name: str, module: str, key: str) -> None:
     if find_spec(module):
         raise InputError(f"a module '{module}' is already installed, and the two would clash. Choose another name.")
     registry = Registry()
-    taken = [*(each.name for each in registry.plugins), *registry.mitigators, *registry.datasets]
-    if key in [each.replace("-", "_") for each in (*taken, "all", "audited", "unmitigated")] or not key[0].isalpha():
+    taken = [*(plugin.name for plugin in registry.plugins), *registry.mitigators, *registry.datasets]
+    if key in [other.replace("-", "_") for other in (*taken, "all", "audited", "unmitigated")] or not key[0].isalpha():
         raise InputError(f"'{key}' is taken, or cannot name a plugin. Choose another. To see them: fairaudit plugins")

@@ -5,9 +5,11 @@ import os
 from pathlib import Path
 
 from fairaudit import spelling
+from fairaudit.config import Config
 from fairaudit.errors import listing
 from fairaudit.records.roles import MAX_CLASSES
-from fairaudit.tables.opening import open_table
+from fairaudit.registry import Registry
+from fairaudit.tables.sources import open_table
 
 _WORDS = {
     "sensitive": "sex gender race ethnicity ethnic age disability disabled religion nationality veteran",
@@ -18,7 +20,7 @@ _WORDS = {
 
 
 def starter(file: Path, sheet: str | None, folder: Path) -> str:
-    table = open_table(file, sheet=sheet)
+    table = open_table(file, Registry().sources.values(), Config(sheet=sheet))
     values = {
         column: sorted({spelling.tidy(value) for value in table.peek(column)} - {""}, key=spelling.natural_order)
         for column in table.named_columns

@@ -50,21 +50,21 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def summarise(report: Report) -> None:
-    from fairaudit.report.page_one import unassessed
-    from fairaudit.report.view import View
+    from fairaudit_templates.layout.page_one import unassessed
+    from fairaudit_templates.layout.view import View
 
     subject, left_out = report.subject, report.rows.read - report.rows.audited
     say(subject.title, bold=True)
     say(f"{report.people.audited:,} {subject.people} audited. {subject.outcome}")
     if left_out:
         reasons = "; ".join(
-            f"{each.count:,} {each.reason[0].lower()}{each.reason[1:]}" for each in report.rows.left_out
+            f"{lost.count:,} {lost.reason[0].lower()}{lost.reason[1:]}" for lost in report.rows.left_out
         )
         say(f"Of {report.rows.read:,} rows, {left_out:,} were left out: {reasons}.")
     say()
     verdict = report.verdict.replace("-", " ").upper() + ("" if report.complete else " (INCOMPLETE)")
     say(f"{verdict}: {report.headline}", bold=True, fg=_COLORS.get(report.verdict, "yellow"))
-    findings = [each for each in report.findings if each.verdict == report.findings[0].verdict]
+    findings = [finding for finding in report.findings if finding.verdict == report.findings[0].verdict]
     for position, finding in enumerate(findings[:MOST_FINDINGS], start=1):
         say(finding.sentence, f"  {position}. ")
     if len(findings) > MOST_FINDINGS:
@@ -95,14 +95,13 @@ def list_files(paths: Sequence[Path]) -> None:
 
 
 def list_plugins(registry: Registry) -> None:
+    from fairaudit.registry import KINDS
+
     for plugin in registry.plugins:
         say(f"{plugin.name} ({plugin.package} {plugin.version})", bold=True)
-        for name in plugin.metrics:
-            say(f"{name}: {registry.metrics[name].meaning}", "  metric     ")
-        for name in plugin.mitigators:
-            say(f"{name}: {registry.mitigators[name].meaning}", "  mitigator  ")
-        for name in plugin.datasets:
-            dataset = registry.datasets[name]
-            say(f"{name}: {dataset.description} {dataset.credit}", "  dataset    ")
+        for kind in KINDS:
+            for offer in map(getattr(registry, kind).get, getattr(plugin, kind)):
+                text = f"{offer.description} {offer.credit}" if kind == "datasets" else offer.meaning
+                say(f"{offer.name}: {text}", f"  {kind.removeprefix('model_')[:-1]:<11}")
     for failure in registry.failures:
         say(f"{failure.name} {failure.error}", "BROKEN: ", fg="red")

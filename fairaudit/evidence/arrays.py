@@ -7,13 +7,15 @@ import pandas as pd
 
 from fairaudit.config import Config
 from fairaudit.errors import InputError
-from fairaudit.evidence.gathering import gather
+from fairaudit.evidence.evidence import gather
+from fairaudit.evidence.grouping import Grouping
 from fairaudit.evidence.groups import Counts
 from fairaudit.preprocessing import aligned, group_names
-from fairaudit.records.positives import Positives
-from fairaudit.records.roles import Roles
-from fairaudit.records.system import System
-from fairaudit.tables.opening import open_table
+from fairaudit.profiles import Profile
+from fairaudit.records.preparation import prepare
+from fairaudit.records.records import Inputs, make_records
+from fairaudit.records.roles import resolve_roles
+from fairaudit.tables.sources import table_of
 
 
 def count_by_group(
@@ -24,10 +26,9 @@ def count_by_group(
     The values are 0 and 1, true and false, or yes and no, unless `positive` names the positive one. `y_true` and
     `groups` may be None, and `groups` may have several columns. pandas objects are aligned by their index.
     """
-    given = {
-        name: each for name, each in {"y_pred": y_pred, "y_true": y_true, "groups": groups}.items() if each is not None
-    }
-    index = next((each.index for each in given.values() if isinstance(each, pd.Series | pd.DataFrame)), None)
+    arguments = {"y_pred": y_pred, "y_true": y_true, "groups": groups}
+    given = {name: values for name, values in arguments.items() if values is not None}
+    index = next((values.index for values in given.values() if isinstance(values, pd.Series | pd.DataFrame)), None)
     frame = pd.DataFrame(index=range(len(y_pred)) if index is None else index)
     if not len(frame):
         raise InputError("y_pred is empty, so there is nothing to count.")
@@ -39,12 +40,10 @@ def count_by_group(
         frame[name] = group_names(values) if name == "groups" else np.asarray(values).reshape(len(frame))
     if groups is None:
         frame["groups"] = ""
-    config = Config(
-        sensitive=["groups"], label="y_true" if "y_true" in given else None, decision="y_pred", positive_is="favorable"
-    )
-    table = open_table(frame)
-    roles = Roles.resolve(table, config, "classification")
-    positives = Positives([] if positive is None else [str(positive)], [roles.label, roles.decision])
-    evidence = gather(System(roles.records(table, config), roles, config, positives))
-    positives.refuse_unused()
+    label, positives = "y_true" if "y_true" in given else None, [] if positive is None else [str(positive)]
+    config = Config(sensitive=["groups"], label=label, decision="y_pred", positive=positives)
+    prepared = prepare(table_of(frame, "the data frame"), config, Profile())
+    roles = resolve_roles(prepared.table, config, prepared.sensitive, "classification")
+    evidence = gather(make_records(prepared, roles, Inputs(), config), Grouping(adverse=False, named={}), config)
+    evidence.records.positives.refuse_unused(evidence.classes)
     return evidence.everyone.counts, {str(group.name): group.counts for group in evidence.attributes[0].groups}

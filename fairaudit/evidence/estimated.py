@@ -6,29 +6,31 @@ understates a gap. Regressing on the probabilities is right if it depends only o
 weighted one, so that a failure is safe, and the interval spans both, so that a pass is.
 """
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from fairaudit.evidence.categories import UNKNOWN
+from fairaudit.evidence.coding import UNKNOWN
 from fairaudit.evidence.groups import Cells, Counts, Group, Selector, counts_of
 from fairaudit.evidence.rows import Rows
-from fairaudit.evidence.tally import Tally
+from fairaudit.records.roles import ESTIMATED
 from fairaudit.stats import Array, Moments, Share
 
-ATTRIBUTE = "estimated group"
 REST = "everyone else"
 #: What the probabilities leave over is rounding, unless it is at least this share of the people.
 LEAST_REST = 0.01
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class EstimatedGroup(Group):
     """`sums` are the counts weighted by each group's probability, and `products` by each pair's product."""
 
-    position: int = field(kw_only=True)
-    sums: Counts = field(kw_only=True)
-    products: Counts = field(kw_only=True)
+    position: int
+    sums: Counts
+    products: Counts
 
     def share(self, of: Selector, among: Selector) -> Share:
         weighted = super().share(of, among)
@@ -40,11 +42,12 @@ class EstimatedGroup(Group):
         spread = min(max(rate * (1 - rate), 0.05 * overall * (1 - overall)) / (overall * (1 - overall) or 1), 1) or 1
         return replace(weighted, second_estimate=Share(rate, 1, size * spread, weighted.people))
 
-    @property
+    @cached_property
     def scores(self) -> Moments:
         weighted = super().scores
         shift, size = self._regression(self.products.scored, self.sums.score_sum)
-        return replace(weighted, second_estimate=replace(weighted, mean=self.cells.centre + shift, size=max(size, 2)))
+        regressed = replace(weighted, mean=self._cells.tally.centre + shift, size=max(size, 2))
+        return replace(weighted, second_estimate=regressed)
 
     def _regression(self, products: Array, outcomes: Array) -> tuple[float, float]:
         """The group's coefficient, and the number of people of known group who would give the same precision."""
@@ -53,41 +56,35 @@ class EstimatedGroup(Group):
         return float(inverse[self.position] @ outcomes), float(1 / inverse[self.position, self.position] / 2)
 
 
-def estimated_groups(tally: Tally, names: list[str], cells: Cells, adverse: bool) -> tuple[list[Group], Group | None]:
-    """The groups, and the people with no probabilities."""
-    assert tally.chances is not None
-    known, sums, products, scores, squares = (each[tally.audited] for each in tally.chances)
-    audited = np.flatnonzero(tally.audited)
-
-    def total(
-        people: Array, score_sum: Array | float = 0, score_squares: Array | float = 0, where: Array = known
-    ) -> Array:
-        """Counts, from each cell's people. Any further axes of `people` come last."""
-        counts = counts_of(tally, audited, adverse, people.T, np.transpose(score_sum), np.transpose(score_squares))
-        return np.array([(np.broadcast_to(each, people.T.shape) * where).sum(axis=-1) for each in counts])
-
-    first, second = total(sums, scores, squares), total(products)
-    names = [*names, REST] if first[0, -1] >= LEAST_REST * first[0].sum() else names
+def estimated_groups(cells: Cells, adverse: bool, is_large: Callable[[float], bool]) -> list[Group]:
+    """The groups, and then the people with no probabilities if there are any."""
+    tally = cells.tally
+    assert tally.probabilities is not None
+    known, sums, products, scores, squares = tally.probabilities
+    first = (counts_of(tally, adverse, sums.T, scores.T, squares.T) * known).sum(axis=-1)
+    second = (counts_of(tally, adverse, products.T) * known).sum(axis=-1)
+    names = [*tally.records.roles.probabilities, *([REST] if first[0, -1] >= LEAST_REST * first[0].sum() else [])]
     first, second = first[:, : len(names)], second[:, : len(names), : len(names)]
 
     def no_rows() -> Rows:
         raise ValueError("a group that is known only by probabilities has no rows of its own")
 
-    shared = {"cells": cells, "members": np.zeros(0, dtype=int), "load_rows": no_rows}
+    shared: dict[str, Any] = {"_cells": cells, "_members": np.zeros(0, dtype=int), "_load_rows": no_rows}
     groups: list[Group] = [
         EstimatedGroup(
-            ATTRIBUTE,
-            name,
-            np.array([first[:, index], first[:, index], second[:, index, index]]),
-            (name,),
+            attribute=ESTIMATED,
+            name=name,
+            parts=(name,),
+            large=is_large(first[0, index]),
             position=index,
             sums=Counts(*first),
             products=Counts(*second),
-            **shared,  # type: ignore[arg-type]
+            _layers=np.array([first[:, index], first[:, index], second[:, index, index]]),
+            **shared,
         )
         for index, name in enumerate(names)
         if first[0, index]
     ]
-    rest = total(tally.people[audited], tally.score_sum[audited], tally.score_squares[audited], ~known)
-    unknown = Group(ATTRIBUTE, UNKNOWN, rest[None], (UNKNOWN,), unknown=True, **shared)  # type: ignore[arg-type]
-    return groups, unknown if unknown.counts.people else None
+    rest = cells.layers[..., ~known].sum(axis=-1)
+    unknown = Group(attribute=ESTIMATED, name=UNKNOWN, parts=(UNKNOWN,), unknown=True, _layers=rest, **shared)
+    return [*groups, unknown] if unknown.counts.people else groups

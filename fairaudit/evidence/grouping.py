@@ -1,151 +1,173 @@
 """From the tally to attributes and intersections, each with its reference group."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial
-from itertools import combinations
 
 import numpy as np
 
 from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
-from fairaudit.evidence.categories import UNKNOWN
-from fairaudit.evidence.estimated import ATTRIBUTE, estimated_groups
+from fairaudit.evidence.coding import UNKNOWN
+from fairaudit.evidence.estimated import estimated_groups
 from fairaudit.evidence.groups import Attribute, Cells, Group, counts_of
-from fairaudit.evidence.rows import Rows
+from fairaudit.evidence.rows import RowReader, Rows
 from fairaudit.evidence.tally import Tally
-from fairaudit.records.system import System
-from fairaudit.stats.estimate import Array
+from fairaudit.records.roles import ESTIMATED
+from fairaudit.stats import Array
+from fairaudit.tables.batch import combinations
 
 LARGE_PEOPLE = 30
-LARGE_SHARE = Fraction(2, 100)
 MAX_INTERSECTION_GROUPS = 10_000
+#: Intersections get every metric, from the smallest up, while they have this many groups in all. The rest are crowded.
+FULLY_MEASURED_GROUPS = 1_000
 
 
-def build_groups(tally: Tally, system: System, rows: Callable[[], Rows]) -> tuple[Group, list[Attribute]]:
+@dataclass(frozen=True, kw_only=True)
+class Grouping:
+    """How the user wants people to be grouped and compared."""
+
+    adverse: bool
+    #: The profile's rule: the most favored "large" group, the "highest" of all, or a "named" one.
+    reference: str = "large"
+    named: Mapping[str, Sequence[str]]
+    exclude_below: float | None = None
+
+
+def least_for_large(people: float) -> float:
+    return max(LARGE_PEOPLE, round(people) / 50)
+
+
+def build_groups(tally: Tally, reader: RowReader, grouping: Grouping, is_whole: bool) -> tuple[Group, list[Attribute]]:
     """Everyone, and the attributes: each column, then each pair of columns and all of them together."""
-    config, columns = system.config, [each.column for each in system.roles.sensitive]
-    adverse = config.positive_is == "adverse"
-    keep = np.flatnonzero(tally.audited & (tally.people > 0))
     layers = [
-        counts_of(tally, keep, adverse, each[keep], tally.score_sum[keep], tally.score_squares[keep])
-        for each in tally.layers
+        counts_of(tally, grouping.adverse, people, tally.score_sum, tally.score_squares) for people in tally.layers
     ]
-    sums = np.array(layers).transpose(2, 0, 1)
-    cells = Cells(
-        sums, tally.strata[keep], tally.strata_names, tally.decision_class[keep], tally.decision_names, tally.centre
-    )
-    codes = tally.codes[keep]
-    if len(codes) > MAX_INTERSECTION_GROUPS and len(partition(codes + 1)) > MAX_INTERSECTION_GROUPS:
+    cells, filled = Cells(tally=tally, layers=np.array(layers)), np.flatnonzero(tally.audited & (tally.people > 0))
+    if len(filled) > MAX_INTERSECTION_GROUPS < len(np.unique(combinations(tally.groups[filled]))):
         raise InputError(
             f"the sensitive columns together make more than {MAX_INTERSECTION_GROUPS:,} groups. "
             "Audit fewer columns at a time, or band the numeric ones: --sensitive age:25,40"
         )
+    sums = cells.layers[..., filled].sum(axis=-1)
+    everyone = Group(
+        attribute=None, name=None, _layers=sums, _cells=cells, _members=filled, _load_rows=lambda: reader.rows
+    )
+    fewest = float(Fraction(str(grouping.exclude_below or 0)) * round(everyone.counts.people))
+    least = max(least_for_large(everyone.counts.people), fewest)
+    columns = [column.name for column in tally.records.having("group")]
+    every = tuple(range(len(columns)))
+    found = {(columns[index],): _groups(cells, filled, (index,), reader, least) for index in every}
+    if tally.probabilities is not None:
+        found[ESTIMATED,] = estimated_groups(cells, grouping.adverse, lambda people: bool(people >= least))
+    named = {name: _named(name, groups, grouping, is_whole) for (name,), groups in found.items()}
+    for indexes in [*itertools.combinations(every, 2), *([every] if len(every) > 2 else [])]:
+        found[tuple(columns[index] for index in indexes)] = _groups(cells, filled, indexes, reader, least)  # type: ignore[index]
+    sizes = sorted((len(groups), names) for names, groups in found.items() if len(names) > 1)
+    totals = itertools.accumulate(size for size, _ in sizes)
+    crowded = {names for (_, names), total in zip(sizes, totals, strict=True) if total > FULLY_MEASURED_GROUPS}
+    attribute = partial(_attribute, named=named, grouping=grouping, fewest=fewest, is_whole=is_whole)
+    return everyone, [attribute(names, groups, names in crowded) for names, groups in found.items()]
 
-    def group(attribute: str | None, parts: tuple[str, ...], members: Array, load: Callable[[], Rows]) -> Group:
-        name, unknown = " & ".join(parts) or None, parts == (UNKNOWN,)
-        return Group(
-            attribute,
-            name,
-            sums[members].sum(axis=0),
-            parts,
-            unknown=unknown,
-            cells=cells,
-            members=members,
-            load_rows=load,
+
+def _groups(cells: Cells, filled: Array, indexes: tuple[int, ...], reader: RowReader, least: float) -> list[Group]:
+    """The groups that some of the sensitive columns make."""
+    tally = cells.tally
+    attribute = " & ".join(tally.records.roles.sensitive[index].column for index in indexes)
+    names = [list(tally.coding.groups.values())[index].names for index in indexes]
+    of_rows: Callable[[], dict[tuple[int, ...], Array]] = cache(lambda: _partition(reader.rows.groups[:, indexes]))
+
+    def load_rows(codes: tuple[int, ...]) -> Rows:
+        return reader.rows.take(of_rows().get(codes, np.zeros(0, dtype=int)))
+
+    partition = {codes: filled[run] for codes, run in _partition(tally.groups[filled][:, indexes]).items()}
+    if not partition:
+        return []
+    starts = np.cumsum([0, *map(len, partition.values())])[:-1]
+    sums = np.add.reduceat(cells.layers[..., np.concatenate(list(partition.values()))], starts, axis=-1)
+    groups = []
+    for (codes, members), layers in zip(partition.items(), sums.transpose(2, 0, 1), strict=True):
+        parts = tuple(map(list.__getitem__, names, codes)) or (UNKNOWN,)
+        group = Group(
+            attribute=attribute,
+            name=" & ".join(parts),
+            parts=parts,
+            large=bool(codes) and layers.item(0) >= least,
+            unknown=not codes,
+            _layers=layers,
+            _cells=cells,
+            _members=members,
+            _load_rows=partial(load_rows, codes),
         )
+        groups.append(group)
+    return groups
 
-    def groups_of(indexes: tuple[int, ...]) -> tuple[list[Group], Group | None]:
-        name = " & ".join(columns[index] for index in indexes)
-        row_members = cache(lambda: partition(rows().groups[:, indexes]))
 
-        def load(key: tuple[int, ...] | None) -> Rows:
-            return rows().take(row_members().get(key, np.zeros(0, dtype=int)))
+def _partition(codes: Array) -> dict[tuple[int, ...], Array]:
+    """The positions that share each combination of codes, in order. Those with an unknown code are under ()."""
+    combined = np.where((codes < 0).any(axis=1), -1, combinations(codes))
+    order = np.argsort(combined, kind="stable")
+    starts = np.flatnonzero(np.diff(combined[order], prepend=-2)).tolist()
+    keys = [() if min(key) < 0 else tuple(key) for key in codes[order[starts]].tolist()]
+    return {key: order[start:stop] for key, start, stop in zip(keys, starts, [*starts[1:], None], strict=False)}
 
-        found = {}
-        for key, members in partition(codes[:, indexes]).items():
-            parts = (
-                (UNKNOWN,)
-                if key is None
-                else tuple(tally.categories[index].names[code] for index, code in zip(indexes, key, strict=True))
+
+def _named(attribute: str, groups: list[Group], grouping: Grouping, is_whole: bool) -> str | None:
+    """The name of the user's reference group. A scope may have nobody of it, but the whole audit must."""
+    names, chosen = [str(group.name) for group in groups if not group.unknown], set()
+    for value in grouping.named.get(attribute, ()):
+        if (found := spelling.find(value, names)) is not None:
+            chosen.add(found)
+        elif is_whole:
+            raise InputError(f"nobody audited has {attribute} '{value}' (--reference). {did_you_mean(value, names)}")
+    if len(chosen) > 1:
+        raise InputError(f"'{attribute}' has two references, {' and '.join(sorted(chosen))}. Keep one.")
+    return min(chosen, default=None)
+
+
+def _attribute(
+    columns: tuple[str, ...],
+    every: list[Group],
+    is_crowded: bool,
+    *,
+    named: Mapping[str, str | None],
+    grouping: Grouping,
+    fewest: float,
+    is_whole: bool,
+) -> Attribute:
+    name, known = " & ".join(columns), [group for group in every if not group.unknown]
+    chosen = next((group for group in known if group.parts == tuple(map(named.get, columns))), None)
+    # A named reference is always compared, in an intersection or a scope too.
+    is_kept = {group: group is chosen or not fewest or group.counts.people >= fewest for group in known}
+    groups = [group for group in known if is_kept[group]]
+    if is_whole and len(columns) == 1:
+        if chosen and chosen.counts.people < fewest:
+            raise InputError(
+                f"--exclude-below {grouping.exclude_below} would leave out {chosen.name}, which --reference names for "
+                f"'{name}'. Lower it, or name another reference."
             )
-            found[key] = group(name, parts, members, partial(load, key))
-        unknown = found.pop(None, None)
-        return list(found.values()), unknown
-
-    everyone, every = group(None, (), np.arange(len(codes)), rows), range(len(columns))
-    found = {(columns[index],): groups_of((index,)) for index in every}
-    if tally.chances is not None:
-        found[ATTRIBUTE,] = estimated_groups(tally, list(system.roles.chances), cells, adverse)
-    named = _named_references(
-        config.reference, {name: [str(each.name) for each in groups] for (name,), (groups, _) in found.items()}
-    )
-    for indexes in [*combinations(every, 2), *([tuple(every)] if len(columns) > 2 else [])]:
-        found[tuple(columns[index] for index in indexes)] = groups_of(indexes)  # type: ignore[index]
-    rules = _Rules(
-        round(everyone.counts.people), Fraction(str(config.exclude_below or 0)), system.profile.reference, named
-    )
-    return everyone, [rules.attribute(names, *groups) for names, groups in found.items()]
-
-
-@dataclass(frozen=True)
-class _Rules:
-    people: int
-    exclude_below: Fraction
-    reference: str
-    named: dict[str, str]
-
-    def attribute(self, columns: tuple[str, ...], every: list[Group], unknown: Group | None) -> Attribute:
-        least, name = max(LARGE_PEOPLE, LARGE_SHARE * self.people), " & ".join(columns)
-        excluded = [each for each in every if each.counts.people < self.exclude_below * self.people]
-        groups = [each for each in every if each not in excluded] if excluded else every
-        for each in groups:
-            each.large = each.counts.people >= least
-        wanted = tuple(self.named.get(column) for column in columns)
-        chosen = next((each for each in groups if each.parts == wanted), None)
-        if chosen is None and self.reference == "named" and len(columns) == 1 and len(groups) > 1:
-            example = max(groups, key=lambda each: each.counts.people).name
+        if chosen is None and grouping.reference == "named" and len(groups) > 1:
+            example = max(groups, key=lambda group: group.counts.people).name
             raise InputError(
                 f"this profile compares with a fixed group. Name one, for example: --reference '{name}={example}'"
             )
-        candidates = groups if self.reference == "highest" else [each for each in groups if each.large] or groups
-        reference = chosen or max(candidates, key=_favor, default=None)
-        return Attribute(
-            name, columns, groups, unknown, reference, chosen is not None, excluded, columns == (ATTRIBUTE,)
-        )
+    candidates = groups if grouping.reference == "highest" else [group for group in groups if group.large] or groups
+    return Attribute(
+        name=name,
+        columns=columns,
+        groups=groups,
+        reference=chosen or max(candidates, key=_favor, default=None),
+        reference_is_named=chosen is not None,
+        unknown=next((group for group in every if group.unknown), None),
+        excluded=[group for group in known if not is_kept[group]],
+        is_estimated=columns == (ESTIMATED,),
+        is_crowded=is_crowded,
+    )
 
 
 def _favor(group: Group) -> tuple[float, float]:
     """How often a group gets the favorable decision. A tie goes to the bigger group."""
     share = group.share(lambda counts: counts.favorable, lambda counts: counts.people)
-    return share.rate if share.total else -1, group.counts.people
-
-
-def partition(codes: Array) -> dict[tuple[int, ...] | None, Array]:
-    """The positions that share each combination of codes, in order. Those with an unknown code are under None."""
-    combined = np.zeros(len(codes), dtype=np.int64)
-    for column in codes.T:
-        combined = combined * (int(column.max(initial=0)) + 1) + column
-        if combined.max(initial=0) > 2**50:
-            combined = np.unique(combined, return_inverse=True)[1]
-    combined[(codes < 0).any(axis=1)] = -1
-    order = np.argsort(combined.astype(np.int16) if combined.max(initial=0) < 2**15 else combined, kind="stable")
-    runs = np.split(order, np.flatnonzero(np.diff(combined[order])) + 1) if len(order) else []
-    return {None if combined[run[0]] < 0 else tuple(codes[run[0]].tolist()): run for run in runs}
-
-
-def _named_references(pairs: Sequence[str], groups: dict[str, list[str]]) -> dict[str, str]:
-    named: dict[str, str] = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise InputError(f"--reference takes COL=VALUE, for example: --reference '{next(iter(groups))}={pair}'")
-        if (column := spelling.find(name, groups)) is None:
-            raise InputError(f"in --reference {pair}, '{name}' is not a sensitive column. {did_you_mean(name, groups)}")
-        if (group := spelling.find(value, groups[column])) is None:
-            hint = did_you_mean(value, groups[column])
-            raise InputError(f"nobody audited has {column} '{value}' (--reference). {hint}")
-        if named.setdefault(column, group) != group:
-            raise InputError(f"'{column}' has two references, {named[column]} and {group}. Keep one.")
-    return named
+    return share.count / share.total if share.total else -1, group.counts.people

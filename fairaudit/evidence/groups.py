@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairaudit.stats import Moments, Share
-from fairaudit.stats.estimate import Array
+from fairaudit.evidence.rows import Rows
+from fairaudit.evidence.tally import Tally
+from fairaudit.stats import Array, Moments, Share
 from fairaudit.stats.shares import effective_size
-
-if TYPE_CHECKING:
-    from fairaudit.evidence.rows import Rows
-    from fairaudit.evidence.tally import Tally
 
 
 class Counts(NamedTuple):
-    """Numbers of people. Each is a float or, within strata, an array with an entry for each stratum.
+    """Numbers of people. Each is a float, or an array with an entry for each of many groups or strata.
 
-    Positive and negative are the user's classes, whichever way they point. Favorable is what helps the person.
+    Attributes:
+        people: Everyone.
+        favorable, unfavorable: Those whom the decision helps, and the rest.
+        tp, fp, fn, tn: True and false positives, and false and true negatives, whichever way positive points.
+        scored: Those who have a score.
+        score_sum, score_squares: For `scores`, which is what to use.
     """
 
     people: Any
@@ -37,14 +39,17 @@ class Counts(NamedTuple):
 
     @property
     def positives(self) -> Any:
+        """Those whose true outcome is positive."""
         return self.tp + self.fn
 
     @property
     def negatives(self) -> Any:
+        """Those whose true outcome is negative."""
         return self.fp + self.tn
 
     @property
     def labeled(self) -> Any:
+        """Those whose true outcome is known."""
         return self.positives + self.negatives
 
 
@@ -52,138 +57,212 @@ class Counts(NamedTuple):
 Selector = Callable[[Counts], Any]
 
 
-def counts_of(tally: Tally, cells: Array, adverse: bool, people: Array, score_sum: Any, score_squares: Any) -> Counts:
-    """Sort some cells' `people` into the counts, by each cell's label and decision."""
-    positive, label = tally.decision[cells] == 1, tally.label[cells] if tally.label_classes else -1
-    return Counts(
-        people=people,
-        favorable=people * (positive != adverse),
-        unfavorable=people * (positive == adverse),
-        tp=people * ((label == 1) & positive),
-        fp=people * ((label == 0) & positive),
-        fn=people * ((label == 1) & ~positive),
-        tn=people * ((label == 0) & ~positive),
-        scored=people * tally.scored[cells],
-        score_sum=score_sum,
-        score_squares=score_squares,
-    )
+def counts_of(tally: Tally, adverse: bool, people: Array, score_sum: Any = 0, score_squares: Any = 0) -> Array:
+    """Sort the cells' `people` into the counts. The first axis is then the counts', and the last stays the cells'."""
+    positive, label = tally.decision == 1, tally.label if tally.coding.label else -1
+    masks = [True, positive != adverse, positive == adverse]
+    masks += [(label == truth) & (positive == decided) for decided in (True, False) for truth in (1, 0)]
+    counts = [people * mask for mask in [*masks, tally.scored]]
+    return np.asarray(np.array(np.broadcast_arrays(*counts, score_sum, score_squares)) * tally.audited)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Cells:
-    """The audited part of the tally: each cell's layers of `Counts`, its stratum, and its decision as recorded."""
+    """The tally, and its layers of `Counts` with a last axis for its cells."""
 
-    sums: Array
-    strata: Array
-    strata_names: list[str]
-    decisions: Array
-    decision_names: list[str]
-    centre: float
-
-
-@dataclass(eq=False)
-class Group:
-    """Some people. For everyone, `attribute` and `name` are None."""
-
-    attribute: str | None
-    name: str | None
-    #: The counts of people and, under weights, those of the weights and of the squared weights.
+    tally: Tally
     layers: Array
-    parts: tuple[str, ...] = ()
-    large: bool = False
-    unknown: bool = False
-    cells: Cells = field(kw_only=True, repr=False)
-    members: Array = field(kw_only=True, repr=False)
-    load_rows: Callable[[], Rows] = field(kw_only=True, repr=False)
 
-    def __post_init__(self) -> None:
-        self._layers = [Counts(*layer) for layer in (self.layers.tolist() if self.layers.ndim == 2 else self.layers)]
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Counted:
+    """What one group and many groups have in common."""
+
+    #: The counts of people and, under weights, those of the weights and of the squared weights.
+    _layers: Array = field(repr=False)
+    _cells: Cells = field(repr=False)
+
+    @cached_property
+    def _counts(self) -> list[Counts]:
+        return [Counts(*layer) for layer in (self._layers.tolist() if self._layers.ndim == 2 else self._layers)]
 
     @property
     def counts(self) -> Counts:
         """People, unweighted. For a rate, use `share`, which applies any weights."""
-        return self._layers[0]
+        return self._counts[0]
 
     def share(self, of: Selector, among: Selector) -> Share:
-        if len(self._layers) == 1:
+        """The people whom `of` picks from the counts, out of those whom `among` picks."""
+        if len(self._counts) == 1:
             return Share(of(self.counts), among(self.counts))
-        _, weights, squares = self._layers
+        _, weights, squares = self._counts
         size = effective_size(of(weights), among(weights), of(squares), among(squares))
         return Share(of(weights), among(weights), size, among(self.counts))
 
-    @property
+    @cached_property
     def scores(self) -> Moments:
-        """The mean and variance of the group's scores, exact however many rows there are."""
-        weights, squares = self._layers[1:] or (self.counts, self.counts)
-        return Moments.from_sums(
-            self.counts.scored,
-            weights.scored,
-            squares.scored,
-            weights.score_sum,
-            weights.score_squares,
-            self.cells.centre,
-        )
+        """The mean and variance of the scores, exact however many rows there are."""
+        weights, squares = self._counts[1:] or (self.counts, self.counts)
+        sums = weights.scored, squares.scored, weights.score_sum, weights.score_squares
+        return Moments.from_sums(self.counts.scored, *sums, self._cells.tally.centre)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Group(Counted):
+    """The people who share a value of an attribute, or else everyone.
+
+    Attributes:
+        attribute: The attribute's name. None for everyone.
+        name: Such as "Asian & Female". None for everyone.
+        parts: Its value in each of the attribute's columns.
+        large: Whether it has 30 people and 2% of those audited.
+        unknown: Whether these are the people whose group is not known.
+        stratum: The stratum's name, for the part of a group that is in one.
+    """
+
+    attribute: str | None
+    name: str | None
+    parts: tuple[str, ...] = ()
+    large: bool = False
+    unknown: bool = False
+    stratum: str | None = None
+    #: Its cells of the tally.
+    _members: Array = field(repr=False)
+    _load_rows: Callable[[], Rows] = field(repr=False)
 
     @cached_property
     def rows(self) -> Rows:
         """The group's own rows, for what the counts cannot tell."""
-        return self.load_rows()
+        return self._load_rows()
 
     @property
     def decisions(self) -> dict[str, float]:
         """The people (or their weights) who got each recorded decision, by its name."""
-        names, people = self.cells.decision_names, self.cells.sums[self.members, min(len(self._layers) - 1, 1), 0]
-        return dict(
-            zip(names, np.bincount(self.cells.decisions[self.members], people, len(names)).tolist(), strict=False)
-        )
+        tally, people = self._cells.tally, self._cells.layers[min(len(self._layers) - 1, 1), 0, self._members]
+        totals = np.bincount(tally.recorded[self._members], people, len(tally.decision_names))
+        return dict(zip(tally.decision_names, totals.tolist(), strict=False))
 
     @cached_property
     def strata(self) -> tuple[Array, Array]:
-        """The strata in which the group has people, and its layers with a last axis for those strata."""
-        strata, position = np.unique(self.cells.strata[self.members], return_inverse=True)
-        sums = self.cells.sums[self.members]
-        columns = [np.bincount(position, column, len(strata)) for column in sums.reshape(len(sums), -1).T]
-        return strata, np.reshape(columns, (*sums.shape[1:], -1))
+        """The numbers of the strata in which the group has people, and its sums in each."""
+        parts = Groups.of([self]).by_stratum
+        return parts.stratum, parts.groups._layers
 
-    def within(self, strata: Array | int) -> Group:
-        """The group in one of its strata, or in several with an array for each count. Positions are in `strata`."""
-        return replace(self, layers=self.strata[1][..., strata])
+    def within(self, positions: Array | int) -> Group:
+        """The group in one of its `strata`, or in several, with an array for each count."""
+        tally, chosen = self._cells.tally, self.strata[0][positions]
+        return replace(
+            self,
+            stratum=None if np.ndim(chosen) or not tally.strata_names else tally.strata_names[chosen],
+            _layers=self.strata[1][..., positions],
+            _members=self._members[np.isin(tally.stratum[self._members], chosen)],
+            _load_rows=lambda: self.rows.take(np.isin(self.rows.stratum, chosen)),
+        )
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Groups(Counted):
+    """Many groups. Iterate over it for each `Group`, or use `counts`, `share` and `scores` for arrays of them all."""
+
+    _group_at: Callable[[int], Group] = field(repr=False)
+    #: Whether some have a way of their own to make a share from their counts.
+    _are_mixed: bool = False
+    _shares: dict[tuple[Selector, Selector], Share] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, groups: Sequence[Group]) -> Groups:
+        depth, are_mixed = min(len(group._layers) for group in groups), set(map(type, groups)) != {Group}
+        layers = np.array([group._layers[:depth] for group in groups]).transpose(1, 2, 0).copy()
+        return cls(_layers=layers, _cells=groups[0]._cells, _group_at=groups.__getitem__, _are_mixed=are_mixed)
+
+    def __len__(self) -> int:
+        return int(self._layers.shape[-1])
+
+    def __getitem__(self, position: int) -> Group:
+        return self._group_at(position)
+
+    def __iter__(self) -> Iterator[Group]:
+        return map(self._group_at, range(len(self)))
+
+    def share(self, of: Selector, among: Selector) -> Share:
+        if (of, among) not in self._shares:
+            one_by_one = self._are_mixed and Share.join([group.share(of, among) for group in self])
+            self._shares[of, among] = (one_by_one or super().share(of, among)).bounded()
+        return self._shares[of, among]
+
+    @cached_property
+    def scores(self) -> Moments:
+        return Moments.join([group.scores for group in self]) if self._are_mixed else super().scores
+
+    @cached_property
+    def by_stratum(self) -> StrataParts:
+        """Each group's part in each stratum where it has people."""
+        tally, members = self._cells.tally, [group._members for group in self]
+        cells, owners = np.concatenate(members), np.repeat(np.arange(len(self)), [len(own) for own in members])
+        keys, part = np.unique(owners * len(tally.strata) + tally.stratum[cells], return_inverse=True)
+        layers = np.array([[np.bincount(part, sums[cells]) for sums in layer] for layer in self._cells.layers])
+        owner, stratum = np.divmod(keys, len(tally.strata))
+        starts = np.searchsorted(owner, np.arange(len(self) + 1))
+
+        def group_at(position: int) -> Group:
+            return self[owner[position]].within(position - starts[owner[position]])
+
+        return StrataParts(Groups(_layers=layers, _cells=self._cells, _group_at=group_at), owner, stratum, starts)
+
+
+class StrataParts(NamedTuple):
+    """The parts in order of group and stratum, each one's group and stratum, and where each group's parts start."""
+
+    groups: Groups
+    owner: Array
+    stratum: Array
+    starts: Array
+
+    def find(self, owner: Array, stratum: Array) -> Array:
+        """The position of each group's part in each stratum, or -1 where it has none."""
+        width = self.stratum.max() + 1
+        keys, wanted = self.owner * width + self.stratum, owner * width + stratum
+        positions = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        return np.where(keys[positions] == wanted, positions, -1)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Attribute:
-    """A sensitive column or an intersection of several. `groups` are those that may be compared."""
+    """A sensitive column, or an intersection of several.
+
+    Attributes:
+        name: Such as "race & sex".
+        columns: The columns that it is made of.
+        groups: The groups that may be compared.
+        reference: The one that the others are compared with. None if there is no group.
+        reference_is_named: Whether the user chose it.
+        unknown: The people whose group is not known, if there are any.
+        excluded: Groups that are counted but, by `--exclude-below`, too small to compare.
+        is_estimated: Whether its groups are known only as probabilities.
+        is_crowded: Whether it has so many groups that only the metrics which were asked for are measured.
+    """
 
     name: str
     columns: tuple[str, ...]
     groups: list[Group]
-    unknown: Group | None
     reference: Group | None
     reference_is_named: bool
-    #: Groups that are counted but, at the user's wish, too small to compare.
-    excluded: list[Group] = field(default_factory=list)
-    #: Whether its groups are known only as probabilities.
-    is_estimated: bool = False
+    unknown: Group | None
+    excluded: list[Group]
+    is_estimated: bool
+    is_crowded: bool
 
     @property
     def is_intersection(self) -> bool:
+        """Whether it has several columns."""
         return len(self.columns) > 1
 
     @property
     def people(self) -> float:
+        """The people in its `groups`."""
         return float(sum(group.counts.people for group in self.groups))
 
     @property
     def counted(self) -> list[Group]:
-        """Its groups, with those that are not compared."""
+        """Its groups, then those that are not compared."""
         return [*self.groups, *self.excluded, *([self.unknown] if self.unknown else [])]
-
-    def rivals(self, group: Group) -> list[Group]:
-        """Whom a check compares `group` with: the reference first, then the other large groups.
-
-        With a named reference, only pairs that include it count.
-        """
-        large = [other for other in self.groups if other.large and other not in (group, self.reference)]
-        if self.reference is None or group is self.reference:
-            return large
-        return [self.reference] if self.reference_is_named else [self.reference, *large]

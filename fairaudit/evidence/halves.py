@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairaudit import spelling
 from fairaudit.evidence.rows import Rows
-from fairaudit.hashing import row_hashes
+from fairaudit.preprocessing import row_hashes
 from fairaudit.stats.estimate import Array
 
 MOST_RECORDS = 40_000
@@ -21,7 +21,12 @@ MOST_COPIES = 100
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """The distinct `values` in order, and each row's position among them, or -1 where it has none."""
+    """A feature, coded.
+
+    Attributes:
+        codes: Each row's position among the `values`, or -1 where it has none.
+        values: The distinct values in order: floats, or else text.
+    """
 
     codes: Array
     values: Array
@@ -33,13 +38,24 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class Halves:
-    """`rows` are in no useful order, and have no scores. `features` leaves out the sensitive columns."""
+    """The audited people in two halves: one to look for a pattern in, and one to confirm it on.
+
+    Attributes:
+        rows: Both halves, in no useful order and with no scores.
+        held_out: For each row, whether it is in the second half.
+        features: Each `Feature` by name, without the sensitive columns.
+        notes: Sentences for the report, where the halves are not simply everyone.
+    """
 
     rows: Rows
     held_out: Array
     features: dict[str, Feature]
-    #: Sentences for the report, where the halves are not simply everyone.
     notes: list[str]
+
+
+def tell_apart(row_hash: Array, records: int) -> bool:
+    """Whether features with these hashes tell people apart, so that equal records are copies and not look-alikes."""
+    return len(pd.unique(row_hash)) >= TELLING * records
 
 
 def halve(rows: Rows, features: list[str], seed: int) -> Halves:
@@ -49,25 +65,25 @@ def halve(rows: Rows, features: list[str], seed: int) -> Halves:
     Otherwise a pattern could be confirmed on the very people who suggested it.
     """
     inputs = rows.inputs if features else pd.DataFrame()
-    looks = row_hashes(inputs[sorted(features)]) if features else np.zeros(len(rows), dtype=np.uint64)
-    each = _rounded(rows.weight / rows.count)
-    record = looks * np.uint64(31) + row_hashes(
-        pd.DataFrame(np.column_stack([rows.groups, rows.label, rows.decision, each]))
+    row_hash = row_hashes(inputs[sorted(features)]) if features else np.zeros(len(rows), dtype=np.uint64)
+    weight = _rounded(rows.weight / rows.count)
+    record = row_hash * np.uint64(31) + row_hashes(
+        pd.DataFrame(np.column_stack([rows.groups, rows.label, rows.decision, weight]))
     )
     _, first, position = np.unique(record, return_index=True, return_inverse=True)
     people = np.bincount(position, rows.count)
     count = np.ceil(people.round(6)).astype(np.int64)
     notes = []
-    if len(pd.unique(looks[first])) >= TELLING * len(first):
+    if tell_apart(row_hash[first], len(first)):
         count[count <= MOST_COPIES] = 1
         if count.sum() < TELLING * people.sum():
             notes.append("Identical records were taken to be copies of one person.")
-    each = each[first] * people / count
+    weight = weight[first] * people / count
 
     random = np.random.default_rng(seed)
     if len(first) > MOST_RECORDS:
-        chance = _chance(rows.groups[first], count)
-        count, each = random.binomial(count, chance), each / chance
+        inclusion = _inclusion(rows.groups[first], count)
+        count, weight = random.binomial(count, inclusion), weight / inclusion
         notes.append(f"It rests on a weighted sample of {count.sum():,} people.")
     later = random.binomial(count, 0.5)
     count = np.concatenate([count - later, later])
@@ -77,19 +93,19 @@ def halve(rows: Rows, features: list[str], seed: int) -> Halves:
     halved = replace(
         rows.take(chosen),
         score=np.full(len(kept), np.nan),
-        weight=each[distinct] * count[kept],
+        weight=weight[distinct] * count[kept],
         count=count[kept].astype(float),
     )
     coded = {name: _feature(inputs[name], rows.count, chosen) for name in sorted(features)}
     return Halves(halved, held_out == 1, coded, notes)
 
 
-def _chance(groups: Array, count: Array) -> Array:
+def _inclusion(groups: Array, count: Array) -> Array:
     """Half of the sample is in proportion and half is shared equally, so that small groups keep enough people."""
     cell = pd.DataFrame(groups).groupby(list(range(groups.shape[1]))).ngroup().to_numpy()
     sizes = np.bincount(cell, count)
-    chance: Array = np.minimum(MOST_RECORDS / 2 * (1 / sizes.sum() + 1 / (len(sizes) * sizes)), 1)[cell]
-    return chance
+    inclusion: Array = np.minimum(MOST_RECORDS / 2 * (1 / sizes.sum() + 1 / (len(sizes) * sizes)), 1)[cell]
+    return inclusion
 
 
 def _read(column: pd.Series) -> tuple[Array, Array | None, list[object]]:
@@ -115,9 +131,8 @@ def _feature(column: pd.Series, count: Array, chosen: Array) -> Feature:
     # Each value goes by its commonest spelling.
     people, position = np.bincount(cells, count, len(keys)), pd.Index(used, dtype=object).get_indexer(keys)
     names = np.empty(len(used), dtype=object)
-    for _, name, code in sorted(
-        (people[i], spelling.tidy(spellings[i]), position[i]) for i in np.where(position >= 0)[0]
-    ):
+    ranked = sorted((people[i], spelling.tidy(spellings[i]), position[i]) for i in np.flatnonzero(position >= 0))
+    for _, name, code in ranked:
         names[code] = name
     return Feature(codes, names)
 

@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import narwhals as nw
 import numpy as np
 
-from fairaudit.evidence.cutoff import Cutoff
+from fairaudit import spelling
+from fairaudit.errors import NotApplicable
+from fairaudit.evidence.coding import Categories, coded_columns, codes_of
 from fairaudit.evidence.sampling import sample
 from fairaudit.evidence.tally import Tally
-from fairaudit.records.roles import INPUT
-from fairaudit.stats import Moments
-from fairaudit.stats.estimate import Array
-from fairaudit.tables.table import DataTable
+from fairaudit.records.records import Column
+from fairaudit.stats import Array, Moments
+from fairaudit.tables.batch import Batch, combinations
 
 if TYPE_CHECKING:
-    import narwhals as nw
     import pandas as pd
 
 MAX_ROWS = 1_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Rows:
-    """Audited rows, from the lowest score up. `label` and `score` are NaN where they are missing.
+    """Audited rows, from the lowest score up. Each attribute is an array with an entry for every row.
 
-    A row stands for `weight` people, of whom `count` were really seen. The two differ in a sample.
+    Attributes:
+        label: 1 or 0, or a quantity. NaN where it is missing.
+        decision: 1 for positive and 0 for negative.
+        score: NaN where it is missing.
+        weight: The people that the row stands for.
+        count: How many of those were really seen. It differs from `weight` in a sample and under `--weight`.
+        groups: A column for each sensitive attribute: the number of the row's group, or -1 where it is unknown.
+        position: The row's place among those that were read.
     """
 
     label: Array
@@ -36,19 +43,17 @@ class Rows:
     score: Array
     weight: Array
     count: Array
-    #: A column for each sensitive attribute: the number of the row's group, or -1 where it is unknown.
     groups: Array
     position: Array
-    load_inputs: Callable[[], pd.DataFrame] = field(repr=False)
+    _reader: RowReader = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.weight)
 
     def take(self, which: Array) -> Rows:
         """Some of the rows, by a mask or by their positions."""
-        columns = (self.label, self.decision, self.score, self.weight, self.count, self.groups, self.position)
-        label, decision, score, weight, count, groups, position = (column[which] for column in columns)
-        return Rows(label, decision, score, weight, count, groups, position, self.load_inputs)
+        arrays = {name: values[which] for name, values in vars(self).items() if name != "_reader"}
+        return Rows(**arrays, _reader=self._reader)
 
     def having(self, *columns: str) -> Rows:
         """The rows in which none of the columns, 'label' or 'score', is missing."""
@@ -58,10 +63,20 @@ class Rows:
     @property
     def inputs(self) -> pd.DataFrame:
         """The features and the sensitive columns, as a model takes them."""
-        return self.load_inputs().iloc[self.position]
+        return self._reader.inputs.iloc[self.position]
+
+    @property
+    def stratum(self) -> Array:
+        """The number of each row's stratum."""
+        return np.asarray(self._reader.strata[self.position])
+
+    def column(self, name: str) -> Array:
+        """A column that the plugin's options name: floats with NaN where empty, or text with None."""
+        return np.asarray(self._reader.column(name)[self.position])
 
     @property
     def people(self) -> float:
+        """The people that the rows stand for."""
         return float(self.weight.sum())
 
     @property
@@ -70,92 +85,100 @@ class Rows:
         return self.size_of(slice(None))
 
     def size_of(self, which: Array | slice) -> float:
+        """The same for some of the rows."""
         weight = self.weight[which]
         return float(weight.sum() ** 2 / np.sum(weight**2 / self.count[which])) if len(weight) else 0.0
 
     def moments(self, values: Array) -> Moments:
+        """The weighted mean and variance of a value for each row."""
         return Moments.of(values, self.weight, self.people, self.size)
 
 
-def read_rows(records: DataTable, tally: Tally, cutoff: Cutoff | None, seed: int) -> Rows:
-    """Every audited row or, above `MAX_ROWS`, a seeded sample in which small groups stay whole."""
-    is_sample = tally.rows.sum() > MAX_ROWS
-    frame = sample(records, MAX_ROWS, seed) if is_sample else records.frame
+class RowReader:
+    """Fetches each part of the rows when it is first needed. Above `MAX_ROWS` they are a seeded sample."""
 
-    def collect(names: list[str]) -> nw.DataFrame[Any]:
-        if is_sample:
-            return records.collect(frame.select(*names, "chance", "draw")).sort("draw")
-        return records.collect(frame.select(names))
+    def __init__(self, tally: Tally, seed: int) -> None:
+        self._tally, self._records, self._seed = tally, tally.records, seed
+        self._columns: dict[str, Array] = {}
+        self._is_sample = bool(tally.rows.sum() > MAX_ROWS)
 
-    found = code_batch(
-        collect([name for name in records.columns if not name.startswith((INPUT, "stratum "))]), tally, cutoff
-    )
-    weight = found["count"] * found["weight"] / found["chance"]
-    keep = np.flatnonzero((found["decision"] >= 0) & (weight > 0))
-    if is_sample:
-        weight[keep] = _calibrated(weight[keep], found["groups"][keep], tally)
-    # Survey weights are scaled so that they too add up to the people.
-    weight *= tally.people[tally.audited].sum() / weight[keep].sum() if len(tally.layers) > 1 else 1
-    inputs = cache(lambda: inputs_of(collect([name for name in records.columns if name.startswith(INPUT)])))
-    rows = Rows(
-        found["label"],
-        found["decision"],
-        found["score"],
-        weight,
-        found["count"],
-        found["groups"],
-        np.arange(len(weight)),
-        inputs,
-    )
-    return rows.take(keep[np.argsort(rows.score[keep], kind="stable")])
+    @property
+    def sampled_rows(self) -> int | None:
+        """The size of the sample, if one has been drawn."""
+        return len(self.rows) if self._is_sample and "rows" in vars(self) else None
+
+    @cached_property
+    def _frame(self) -> Any:
+        return sample(self._records, MAX_ROWS, self._seed) if self._is_sample else self._records.table.frame
+
+    def collect(self, keys: list[str]) -> nw.DataFrame[Any]:
+        if self._is_sample:
+            return self._records.table.collect(self._frame.select(*keys, "inclusion", "draw")).sort("draw")
+        return self._records.table.collect(self._frame.select(keys))
+
+    @cached_property
+    def rows(self) -> Rows:
+        tally = self._tally
+        frame = self.collect(self._records.keys("group", "label", "decision", "score", "count", "weight"))
+        rows = self.code(frame)
+        weight = rows.weight / Batch(frame).numbers("inclusion", 1)
+        keep = np.flatnonzero((rows.decision >= 0) & (weight > 0))
+        if self._is_sample:
+            # Scaled so that the rows of each combination of groups add up to its true total.
+            cell = _positions(rows.groups[keep], tally.groups)
+            totals = np.bincount(
+                _positions(tally.groups, tally.groups), tally.layers[len(tally.layers) > 1] * tally.audited
+            )
+            weight[keep] *= totals[cell] / np.bincount(cell, weight[keep])[cell]
+        if len(tally.layers) > 1:
+            # Survey weights are scaled so that they too add up to the people.
+            weight *= tally.people[tally.audited].sum() / weight[keep].sum()
+        return replace(rows, weight=weight).take(keep[np.argsort(rows.score[keep], kind="stable")])
+
+    def code(self, frame: nw.DataFrame[Any]) -> Rows:
+        """Some records as numbers, in their own order, read just as the tally read them."""
+        tally, batch = self._tally, Batch(frame)
+        kept, flags = coded_columns(self._records, tally.cutoff)
+        coded = tally.coding.apply(Batch(frame.select(*kept, **flags)))
+        return Rows(
+            label=np.where(coded.label < 0, np.nan, coded.label) if tally.coding.label else batch.numbers("label"),
+            decision=coded.decision.astype(np.int8),
+            score=batch.numbers("score"),
+            weight=batch.numbers("count", 1) * batch.numbers("weight", 1),
+            count=batch.numbers("count", 1),
+            groups=coded.groups.astype(np.int16),
+            position=np.arange(len(batch)),
+            _reader=self,
+        )
+
+    @cached_property
+    def inputs(self) -> pd.DataFrame:
+        return self._records.model_inputs(self.collect(self._records.keys("input")))
+
+    @cached_property
+    def strata(self) -> Array:
+        batch = Batch(self.collect(self._records.keys("stratum", "label", "decision", "score")))
+        return _positions(codes_of(batch, self._tally.coding.strata), self._tally.strata)
+
+    def column(self, name: str) -> Array:
+        columns = {column.name: column for column in self._records.having("plugin")}
+        if (found := spelling.find(name, columns)) is None:
+            raise NotApplicable(f"It needs the column '{name}', which its options do not name (--set).")
+        if found not in self._columns:
+            self._columns[found] = self.values(Batch(self.collect([columns[found].key])), columns[found])
+        return self._columns[found]
+
+    def values(self, batch: Batch, column: Column) -> Array:
+        """A plugin's column. In text, each value goes by its commonest spelling, as a group does."""
+        if self._records.inputs.for_plugins[column.name]:
+            return batch.numbers(column.key)
+        categories = Categories.of(*batch.distinct(column.key), np.ones(len(batch)))
+        return np.asarray(
+            np.array([*categories.names, None], dtype=object)[codes_of(batch, {column.key: categories})[:, 0]]
+        )
 
 
-def _calibrated(weight: Array, groups: Array, tally: Tally) -> Array:
-    """Scaled so that the rows of each combination of groups add up to its true total."""
-    mixer = np.random.default_rng(0).integers(1, 2**62, groups.shape[1])
-    keys, position = np.unique(tally.codes.astype(np.int64) @ mixer, return_inverse=True)
-    totals = np.bincount(position, tally.layers[len(tally.layers) > 1] * tally.audited)
-    cell = np.searchsorted(keys, groups.astype(np.int64) @ mixer)
-    return np.asarray(weight * totals[cell] / np.bincount(cell, weight)[cell])
-
-
-def code_batch(batch: nw.DataFrame[Any], tally: Tally, cutoff: Cutoff | None) -> dict[str, Array]:
-    """Some records as numbers, read just as the tally read them."""
-    import pandas as pd
-
-    def numbers(name: str, default: float) -> Array:
-        if name not in batch.columns:
-            return np.full(len(batch), default)
-        values: Array = batch[name].to_pandas().to_numpy(dtype=float, na_value=np.nan)
-        return values
-
-    def coded(name: str, code: Callable[[object], int]) -> Array:
-        position, distinct = pd.factorize(batch[name].to_pandas())
-        codes: Array = np.array([*map(code, distinct.tolist()), code(None)], dtype=np.int16)[position]
-        return codes
-
-    score = numbers("score", np.nan)
-    if tally.label_classes:
-        label = coded("label", tally.label_classes.code).astype(float)
-        label[label < 0] = np.nan
-    else:
-        label = numbers("label", np.nan)
-    if tally.decision_classes:
-        decision = coded("decision", tally.decision_classes.code)
-    elif "decision" in batch.columns:
-        decision = np.nan_to_num(numbers("decision", -1), nan=-1)
-    elif cutoff:
-        decision = np.where(np.isnan(score), -1, cutoff.positive(score))
-    else:
-        decision = np.nan_to_num(label, nan=-1)
-    groups = np.zeros((len(batch), len(tally.categories)), dtype=np.int16)
-    for index, each in enumerate(tally.categories):
-        groups[:, index] = coded(f"group {index}", each.code)
-    factors = {name: numbers(name, 1.0) for name in ("count", "weight", "chance")}
-    return {"label": label, "decision": decision.astype(np.int8), "score": score, "groups": groups} | factors
-
-
-def inputs_of(batch: nw.DataFrame[Any]) -> pd.DataFrame:
-    """A model's columns among some records, under their own names."""
-    names = [name for name in batch.columns if name.startswith(INPUT)]
-    return batch.select(names).to_pandas().rename(columns=lambda name: name.removeprefix(INPUT))
+def _positions(codes: Array, among: Array) -> Array:
+    """Each row of codes' place among the distinct rows of `among`, in sorted order."""
+    combined = combinations(np.vstack([codes, among]))
+    return np.searchsorted(np.unique(combined[len(codes) :]), combined[: len(codes)])

@@ -1,74 +1,102 @@
 """Metrics that compare one group with another. These are the ones that a profile can check."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from fractions import Fraction
+from typing import Any
 
-from fairaudit.evidence.gathering import Direction, Evidence
+import numpy as np
+
+from fairaudit.evidence.evidence import Direction, Evidence
 from fairaudit.evidence.groups import Group
+from fairaudit.evidence.pairs import Pairs
 from fairaudit.metrics.base import Metric
 from fairaudit.schema import Measurement, MetricInfo
-from fairaudit.stats import Estimate
+from fairaudit.stats.estimate import Estimate, Figures
 
 
 @dataclass(frozen=True, slots=True)
-class Contrast:
-    """One group against another. `own` and `other` are the two values that `estimate` compares."""
+class Contrast(Figures):
+    """One group against another. Each attribute may hold arrays, with an entry for each pair.
+
+    Attributes:
+        estimate: The comparison itself, such as a ratio.
+        own: The first group's value of what is compared.
+        other: The second group's.
+        p_value: The two-sided test of whether they differ. Without one, a check can never fail.
+        affected: How many of the first group's people would fare differently at the second group's value.
+        unknown_low: The least that the estimate could be, however the people of unknown group are placed.
+        unknown_high: The most that it could be.
+    """
 
     estimate: Estimate
     own: Estimate
     other: Estimate
-    p_value: float = math.nan
-    #: The estimate without rounding, where it is a fraction.
-    exact: Fraction | None = None
-    #: How many of the group's people would fare differently at the other group's value.
-    affected: float | None = None
+    p_value: Any = math.nan
+    affected: Any = None
+    unknown_low: Any = math.nan
+    unknown_high: Any = math.nan
 
 
 @dataclass(kw_only=True, eq=False)
 class Comparison(Metric):
-    #: The metric whose values are compared.
+    """Each group against the reference. A subclass supplies `contrast`, or for speed `contrasts`.
+
+    Attributes:
+        of: The metric whose values are compared.
+        higher_is: What a higher value goes with, so that a check looks only at the side that harms a group:
+            favorable, adverse, positive, negative or score. With None, both sides count.
+    """
+
     of: Metric
-    #: Tells a check which side harms the group. With None, both do.
     higher_is: Direction | None = None
 
-    @abstractmethod
-    def contrast(self, group: Group, other: Group) -> Contrast: ...
+    def contrast(self, group: Group, other: Group) -> Contrast:
+        """One group against another."""
+        return self.contrasts(Pairs.of(group, other)).take(0)
 
-    def bounds(self, group: Group, other: Group, unknown: Group) -> tuple[float, float] | None:
-        """The least and the most that the value could be, however the people of unknown group are placed."""
+    def contrasts(self, pairs: Pairs) -> Contrast:
+        """Many pairs at once, with arrays for an answer."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method contrast(group, other)")
+
+    def compare_all(self, pairs: Pairs) -> Contrast:
+        if self.is_pair_by_pair:
+            return Contrast.join([self.contrast(group, other) for group, other in pairs])
+        return self.contrasts(pairs)
+
+    @property
+    def is_pair_by_pair(self) -> bool:
+        return type(self).contrast is not Comparison.contrast
+
+    def within_strata(self) -> "Comparison | None":
+        """Its like-for-like version, a `Stratified`. With none, a check on it is not assessed under `--strata`."""
         return None
 
     @property
     def parity(self) -> float:
+        """Its value when two groups are alike."""
         return 1.0 if self.unit == "ratio" else 0.0
 
     @property
     def hypothesis(self) -> str:
-        """Comparisons that share this make the same test, which counts once in Holm's correction."""
+        """Comparisons that share this ask one question, which counts once in Holm's correction."""
         return self.of.name
 
     def measure(self, evidence: Evidence) -> Iterable[Measurement]:
-        for attribute in evidence.attributes:
-            if attribute.reference is None or len(attribute.groups) < 2:
-                continue
-            for group in attribute.groups:
-                contrast = self.contrast(group, attribute.reference)
-                estimate, p_value = contrast.estimate, contrast.p_value
-                if group is attribute.reference:
-                    p_value = math.nan
-                    if estimate.defined:
-                        estimate = Estimate(self.parity, self.parity, self.parity, estimate.n)
-                more = {"reference": attribute.reference.name, "p_value": p_value}
-                if attribute.unknown and group is not attribute.reference and estimate.defined:
-                    more |= zip(
-                        ("unknown_low", "unknown_high"),
-                        self.bounds(group, attribute.reference, attribute.unknown) or (),
-                        strict=False,
-                    )
-                yield self.measurement(group, estimate, **more)
+        if not (pairs := evidence.pairs):
+            return []
+        contrast, is_reference = self.compare_all(pairs), pairs.first == pairs.second
+        estimate = contrast.estimate
+        at_parity = Estimate(self.parity, self.parity, self.parity, estimate.n)
+        groups, references = zip(*pairs, strict=True)
+        return self.measurements(
+            groups,
+            estimate.where(is_reference & estimate.defined, at_parity),
+            reference=np.array([reference.name for reference in references], dtype=object),
+            p_value=np.where(is_reference, np.nan, contrast.p_value),
+            unknown_low=np.where(is_reference | ~estimate.defined, np.nan, contrast.unknown_low),
+            unknown_high=np.where(is_reference | ~estimate.defined, np.nan, contrast.unknown_high),
+        )
 
-    def describe(self) -> MetricInfo:
-        return super().describe().model_copy(update={"parity": self.parity, "rate": self.of.name})
+    def describe(self, **more: Any) -> MetricInfo:
+        return super().describe(parity=self.parity, rate=self.of.name, **more)

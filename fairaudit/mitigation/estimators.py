@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fairaudit.models.model import Model
 from fairaudit.preprocessing import fit_weighted
-from fairaudit.records.positives import MODEL, Classes
+from fairaudit.records.classes import MODEL, Classes
 from fairaudit.stats import Array
 
 
@@ -40,7 +40,8 @@ class Audited(BaseEstimator):
             scores = X[self.columns[0]].to_numpy(dtype=float, na_value=np.nan)
         else:
             classes = None if self.positive is None else Classes(MODEL, {}, frozenset(self.positive))
-            scores = Model(self.estimator, "the audited model", "", features=self.columns, classes=classes).scores(X)
+            model = Model(estimator=self.estimator, name="the audited model", features=self.columns, classes=classes)
+            scores = model.scores(X)
         return np.asarray(self.sign * scores)
 
 

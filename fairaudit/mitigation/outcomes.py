@@ -9,21 +9,16 @@ import pandas as pd
 
 from fairaudit import stats
 from fairaudit.config import Constraint
+from fairaudit.preprocessing import CONSTRAINT_LABELS
 from fairaudit.schema import Change
 from fairaudit.stats import Array, Estimate, Moments, Share
 
 DRAWS = 4000
 #: Where the user sets no limit on the loss, an alternative must keep this much of the audited system's advantage.
 KEPT_ADVANTAGE = 1 / 3
-#: The labels among which each constraint compares the rates of positive decisions.
-AMONG: dict[Constraint, list[list[int]]] = {
-    "demographic-parity": [[0, 1]],
-    "equal-opportunity": [[1]],
-    "equalized-odds": [[1], [0]],
-}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Outcomes:
     """A model's output for some people. `prediction` is None for a classifier."""
 
@@ -54,7 +49,7 @@ class Outcomes:
         return Estimate(squares.value**0.5, squares.low**0.5, squares.high**0.5, n)
 
     def loss(self, baseline: "Outcomes") -> float:
-        change = self.quality.value - baseline.quality.value
+        change = float(self.quality.value - baseline.quality.value)
         return -change if self.prediction is None else change
 
     @property
@@ -77,19 +72,8 @@ class Outcomes:
     @cached_property
     def gap(self) -> Estimate:
         names, table = self.table(self, self.too_small)
-        gaps = [
-            stats.gap(
-                {
-                    name: Share(int(cells[labels, 1].sum()), int(cells[labels].sum()))
-                    for name, cells in zip(names, table, strict=True)
-                },
-                stats.ALPHA / len(AMONG[self.constraint]),
-            )
-            for labels in AMONG[self.constraint]
-        ]
-        return next((gap for gap in gaps if not gap.defined), None) or replace(
-            stats.largest(gaps, len(self.y)), note=None
-        )
+        among = [table[:, labels].sum(axis=(1, 3)) for labels in CONSTRAINT_LABELS[self.constraint]]
+        return stats.widest_gap([("", Share(cells[:, 1], cells.sum(axis=1))) for cells in among], names)
 
     def table(self, other: "Outcomes", without: Sequence[str] = ()) -> tuple[list[str], Array]:
         """The known groups, and their people by group, label, this decision and the other's."""
@@ -110,7 +94,7 @@ def narrowing(before: Outcomes, after: Outcomes, seed: int) -> tuple[Estimate, f
         return Estimate.undefined("The gap is undefined."), 1.0
     random = np.random.default_rng(seed)
     gaps = []
-    for labels in AMONG[before.constraint]:
+    for labels in CONSTRAINT_LABELS[before.constraint]:
         cells = table[:, labels].sum(axis=1).reshape(-1, 4)
         cells = cells[cells.sum(axis=1) > 0]
         # Jeffreys' prior, so that a cell that happens to be empty in a small group is not taken as impossible.
@@ -128,12 +112,12 @@ def changes(before: Outcomes, after: Outcomes, adverse: bool) -> list[Change]:
     names, table = before.table(after)
     moves = table.sum(axis=1)[:, ::-1, ::-1] if adverse else table.sum(axis=1)
     return [
-        Change(group=name, people=each.sum(), before=each[1].sum(), gained=each[0, 1], lost=each[1, 0])
-        for name, each in zip(names, moves, strict=True)
+        Change(group=name, people=cells.sum(), before=cells[1].sum(), gained=cells[0, 1], lost=cells[1, 0])
+        for name, cells in zip(names, moves, strict=True)
     ]
 
 
 def levels_down(moves: list[Change]) -> bool:
     """Whether some group clearly loses and none clearly gains, by McNemar's test."""
-    z = [(each.gained - each.lost) / max(each.gained + each.lost, 1) ** 0.5 for each in moves]
+    z = [(move.gained - move.lost) / max(move.gained + move.lost, 1) ** 0.5 for move in moves]
     return min(z, default=0) < -1.96 and max(z) < 1.96

@@ -11,10 +11,10 @@ from sklearn.utils.metaestimators import available_if
 
 from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
-from fairaudit.evidence.cutoff import within_budget
 from fairaudit.preprocessing import is_numeric, positive_scores
 from fairaudit.preprocessing.inputs import each_distinct
-from fairaudit.records.roles import Sensitive
+from fairaudit.records.decision_rule import DecisionRule, share_budget
+from fairaudit.records.sensitive import band_names
 from fairaudit.stats import Array
 
 
@@ -97,10 +97,9 @@ class SavedModel(BaseEstimator):
 
     def decisions(self, X: pd.DataFrame) -> Array:
         """0 and 1, or a quantity, for rows that `prepare` made."""
-        if self.classes is not None and self.budget is not None:
-            return within_budget(positive_scores(self.estimator, X), self.budget).astype(int)
-        if self.classes is not None and self.threshold is not None:
-            return (positive_scores(self.estimator, X) >= self.threshold).astype(int)
+        rule = DecisionRule(threshold=self.threshold, budget=None if self.budget is None else share_budget(self.budget))
+        if self.classes is not None and rule.is_given:
+            return rule.decide(positive_scores(self.estimator, X)).astype(int)
         return np.asarray(self.estimator.predict(X))
 
     def predict(self, rows: Any) -> Array:
@@ -114,6 +113,12 @@ class SavedModel(BaseEstimator):
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, rows: Any) -> Array:
         return np.asarray(self.estimator.decision_function(self.prepare(rows)))
+
+
+def serialise(model: SavedModel) -> bytes:
+    import skops.io
+
+    return bytes(skops.io.dumps(model, compression=8))
 
 
 def _spelt_as(value: object, known: list[str], column: str) -> str | None:
@@ -133,4 +138,4 @@ def _group(value: object, column: str, cuts: list[float], names: dict[str, str],
         return names.get(key) or _spelt_as(value, list(names.values()), column)
     if (number := spelling.number(key)) is None:
         raise InputError(f"column '{column}' should hold numbers, but has '{value}'. Correct or empty the cell.")
-    return Sensitive(column, tuple(cuts)).bands[sum(number >= cut for cut in cuts)]
+    return band_names(cuts)[sum(number >= cut for cut in cuts)]

@@ -1,151 +1,124 @@
 """Trying one mitigator: each strength on validation folds, then the chosen one on all the training people."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections import Counter
+from dataclasses import dataclass, replace
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from fairaudit.errors import NotApplicable
-from fairaudit.evidence.categories import encode
-from fairaudit.evidence.cutoff import Cutoff, within_budget
-from fairaudit.mitigation.base import Mitigator, Training
-from fairaudit.mitigation.bench import Bench
+from fairaudit.evidence.grouping import LARGE_PEOPLE
+from fairaudit.evidence.split import FOLDS, People
+from fairaudit.mitigation.base import Mitigator
 from fairaudit.mitigation.outcomes import Outcomes
 from fairaudit.mitigation.saved import SavedModel
-from fairaudit.records.split import FOLDS, People
+from fairaudit.mitigation.trainer import Trainer
 from fairaudit.schema import Chart, Table
 from fairaudit.stats import Array
+from fairaudit.tables.batch import Batch
 
 #: Folds are validated in turn until this many people have been. Small data is thus cross-fitted in full.
 ENOUGH_TO_VALIDATE = 5_000
-Item = TypeVar("Item")
+#: Some people, and the name of each one's group.
+Cohort = tuple[People, Array]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Attempt:
-    strength: float
+    strength: float | None
     validation: Outcomes
     held_out: Outcomes
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Fitted:
     mitigator: Mitigator
     attempts: list[Attempt]
     chosen: Attempt
     model: SavedModel
-    exhibits: list[Chart | Table]
+    figures: list[Chart | Table]
 
 
 class Search:
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
-        split = bench.split
+    def __init__(self, trainer: Trainer, tolerance: float, max_loss: float | None) -> None:
+        self.trainer, self.tolerance, self.max_loss = trainer, tolerance, max_loss
+        system, split = trainer.system, trainer.system.split
         sizes = np.cumsum(np.bincount(split.folds, minlength=FOLDS))
-        self.folds = range(min(int(np.searchsorted(sizes, ENOUGH_TO_VALIDATE)) + 1, FOLDS))
-        self._validators = [split.training.take(split.folds == fold) for fold in self.folds]
-        self.validation = Outcomes.joined(
-            [
-                self._audited(people, bench.out_of_sample[split.folds == fold])
-                for fold, people in zip(self.folds, self._validators, strict=True)
-            ]
-        )
-        self.held_out = self._audited(split.held_out, bench.held_out)
+        folds = [split.folds == fold for fold in range(min(int(np.searchsorted(sizes, ENOUGH_TO_VALIDATE)) + 1, FOLDS))]
+        self._validators = [(split.training.take(fold), trainer.training_groups[fold]) for fold in folds]
+        self._held_out = split.held_out, trainer.groups(split.held_out)
+        held_out = Counter(self._held_out[1])
+        names = {*trainer.training_groups, *held_out} - {""}
+        small = sorted(name for name in names if held_out[name] < LARGE_PEOPLE)
+        #: The groups that are left out of the gap, unless that would leave nothing to compare.
+        self.too_small = small if len(names) - len(small) >= 2 else []
+        parts = [
+            self._audited(cohort, system.training_outputs[fold])
+            for cohort, fold in zip(self._validators, folds, strict=True)
+        ]
+        self.unmitigated = Attempt(None, Outcomes.joined(parts), self._audited(self._held_out, system.held_out_outputs))
 
     def run(self, mitigator: Mitigator) -> Fitted:
-        bench, held_out = self.bench, self.bench.split.held_out
-        strengths = mitigator.strengths(bench.system.config) if callable(mitigator.strengths) else mitigator.strengths
+        trainer = self.trainer
+        trainer.refuse_unsuited(mitigator)
+        strengths = mitigator.strengths_for(trainer.evidence.config)
         validated: list[list[Outcomes]] = [[] for _ in strengths]
-        for fold, people in zip(self.folds, self._validators, strict=True):
-            training = bench.training(mitigator, fold)
-            models = [self._fit(mitigator, training, strength) for strength in strengths]
+        for fold, cohort in enumerate(self._validators):
+            training = trainer.training(mitigator, fold)
+            models = [trainer.wrap(mitigator, mitigator.fit(training, strength)) for strength in strengths]
             for parts, model in zip(validated, models, strict=True):
-                parts.append(self._decided(people, model))
+                parts.append(self._decided(cohort, model))
         attempts = [
-            Attempt(strength, Outcomes.joined(parts), self._decided(held_out, model))
+            Attempt(strength, Outcomes.joined(parts), self._decided(self._held_out, model))
             for strength, parts, model in zip(strengths, validated, models, strict=True)
         ]
-        chosen = self.rank(attempts, lambda attempt: attempt.validation)[0]
-        training = bench.training(mitigator, None)
-        model = self._fit(mitigator, training, chosen.strength)
-        chosen.held_out = self._decided(held_out, model)
-        exhibits = list(mitigator.explain(model.estimator, training)) if mitigator.explain else []
-        return Fitted(mitigator, attempts, chosen, model, exhibits)
+        best, training = attempts.index(min(attempts, key=self.merit)), trainer.training(mitigator, None)
+        model = trainer.wrap(mitigator, mitigator.fit(training, strengths[best]))
+        attempts[best] = replace(attempts[best], held_out=self._decided(self._held_out, model))
+        figures = list(mitigator.explain(model.estimator, training)) if mitigator.explain else []
+        return Fitted(mitigator=mitigator, attempts=attempts, chosen=attempts[best], model=model, figures=figures)
 
-    def rank(self, items: Sequence[Item], validation: Callable[[Item], Outcomes]) -> list[Item]:
+    def merit(self, attempt: Attempt) -> tuple[bool, bool, float, float]:
         """Of those that cost little enough: the most accurate within the tolerance first, then the least unequal."""
-        config = self.bench.system.config
+        outcomes, before = attempt.validation, self.unmitigated.validation
+        loss, gap = outcomes.loss(before), np.nan_to_num(outcomes.gap.value, nan=np.inf)
+        too_costly = self.max_loss is not None and loss > self.max_loss
+        return (
+            not outcomes.is_useful(before, self.max_loss),
+            too_costly,
+            loss if too_costly else max(gap, self.tolerance),
+            loss,
+        )
 
-        def merit(item: Item) -> tuple[bool, bool, float, float]:
-            outcomes = validation(item)
-            loss, gap = outcomes.loss(self.validation), np.nan_to_num(outcomes.gap.value, nan=np.inf)
-            too_costly = config.max_loss is not None and loss > config.max_loss
-            useless = not outcomes.is_useful(self.validation, config.max_loss)
-            return useless, too_costly, loss if too_costly else max(gap, config.tolerance), loss
-
-        return sorted(items, key=merit)
-
-    def _fit(self, mitigator: Mitigator, training: Training, strength: float) -> SavedModel:
-        return self.bench.wrap(mitigator, mitigator.fit(training, strength))
-
-    def _decided(self, people: People, model: SavedModel) -> Outcomes:
-        with warnings.catch_warnings():
-            # A group too small to be in the training rows gets a model's stated fallback.
-            warnings.simplefilter("ignore", UserWarning)
+    def _decided(self, cohort: Cohort, model: SavedModel) -> Outcomes:
+        people = cohort[0]
+        # A group too small to be in the training rows gets a model's stated fallback.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             output = model.decisions(model.prepare(people.inputs))
         if output.shape != people.y.shape:
             raise ValueError(f"predict gave {output.shape} values for {len(people)} rows")
         if model.classes is None:
-            return self._outcomes(people, None, output.astype(float))
+            return self._outcomes(cohort, None, output.astype(float))
         if not np.isin(output, [0, 1]).all():
             raise ValueError("predict must give 0 or 1 for every row")
-        return self._outcomes(people, output, None)
+        return self._outcomes(cohort, output, None)
 
-    def _audited(self, people: People, records: pd.DataFrame) -> Outcomes:
-        classes = self.bench.evidence.tally.decision_classes
-        if "decision" not in records:
-            return self._outcomes(people, None, records["score"].to_numpy(float))
-        decision = encode(records["decision"].tolist(), classes.code) if classes else records["decision"].to_numpy()
-        return self._outcomes(people, decision, None)
-
-    def _outcomes(self, people: People, decision: Array | None, scores: Array | None) -> Outcomes:
-        """Scores are cut as the audit cuts them, with a median or a budget taken among these people."""
-        bench, cutoff = self.bench, self.bench.cutoff
-        if scores is not None and cutoff is not None:
-            if bench.budget is not None:
-                decision = within_budget(-scores if cutoff.low_is_positive else scores, bench.budget)
-            elif cutoff.kind == "median":
-                decision = Cutoff(float(np.median(scores)), cutoff.low_is_positive, "median").positive(scores)
-            else:
-                decision = cutoff.positive(scores)
-        prediction = scores if bench.system.roles.task == "regression" else None
-        return Outcomes(
-            people.y,
-            bench.groups(people),
-            np.asarray(decision, dtype=int),
-            prediction,
-            bench.constraint,
-            bench.too_small,
+    def _audited(self, cohort: Cohort, outputs: pd.DataFrame) -> Outcomes:
+        if "decision" not in outputs:
+            return self._outcomes(cohort, None, outputs["score"].to_numpy(float))
+        return self._outcomes(
+            cohort, self.trainer.evidence.tally.coding.decisions(Batch(nw.from_native(outputs))), None
         )
 
-
-def refuse_unsuited(bench: Bench, mitigator: Mitigator) -> None:
-    if reason := bench.evidence.unmet(mitigator.needs):
-        raise NotApplicable(reason)
-    if "features" in mitigator.needs and not bench.features:
-        raise NotApplicable("Every feature is a sensitive column.")
-    if "score" in mitigator.needs and bench.budget is not None:
-        raise NotApplicable("It moves the cut-offs itself, so it cannot keep to a budget.")
-    if "score" in mitigator.needs and (
-        unscored := bench.evidence.everyone.counts.people - bench.evidence.everyone.counts.scored
-    ):
-        raise NotApplicable(f"{unscored:,.0f} people have no score.")
-
-
-def serialise(model: SavedModel) -> bytes:
-    import skops.io
-
-    return bytes(skops.io.dumps(model, compression=8))
+    def _outcomes(self, cohort: Cohort, decision: Array | None, scores: Array | None) -> Outcomes:
+        """Scores are cut as the audit cuts them, with a median or a budget taken among these people."""
+        (people, groups), trainer = cohort, self.trainer
+        return Outcomes(
+            y=people.y,
+            groups=groups,
+            decision=np.asarray(decision if scores is None else trainer.system.rule.decide(scores), dtype=int),
+            prediction=scores if trainer.evidence.roles.task == "regression" else None,
+            constraint=trainer.constraint,
+            too_small=self.too_small,
+        )

@@ -1,38 +1,25 @@
-"""The comparison of mitigators on the held-out people."""
+"""The comparison of mitigators. Each one's held-out people are a scope, which the ordinary metrics measure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fairaudit import spelling, stats
-from fairaudit.checks.assessment import Assessment, assess
+from fairaudit.checks.assessment import Assessment
 from fairaudit.config import Constraint
-from fairaudit.errors import InputError, NotApplicable, did_you_mean, one_line
-from fairaudit.evidence.gathering import Evidence, gather
+from fairaudit.errors import InputError, NotApplicable, one_line
+from fairaudit.evidence.evidence import Evidence
+from fairaudit.evidence.scopes import Scope
+from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.base import Mitigator
-from fairaudit.mitigation.bench import Bench
-from fairaudit.mitigation.held_out import held_out_system
-from fairaudit.mitigation.outcomes import Outcomes, changes, levels_down, narrowing
-from fairaudit.mitigation.recommendation import recommend
-from fairaudit.mitigation.saved import SavedModel
-from fairaudit.mitigation.search import Fitted, Search, refuse_unsuited, serialise
-from fairaudit.profiles import Profile
-from fairaudit.records.split import split
-from fairaudit.records.system import System
-from fairaudit.registry import Registry
-from fairaudit.results.result import AuditResult
-from fairaudit.schema import (
-    Alternative,
-    Chart,
-    Failure,
-    Interval,
-    Measurement,
-    MetricInfo,
-    Mitigation,
-    NotAssessed,
-    Setting,
-    Table,
-)
+from fairaudit.mitigation.outcomes import changes, narrowing
+from fairaudit.mitigation.recommendation import Recommendation, Tried, failing_groups, recommend
+from fairaudit.mitigation.saved import SavedModel, serialise
+from fairaudit.mitigation.search import Attempt, Search
+from fairaudit.mitigation.trainer import Trainer
+from fairaudit.models.model import Model
+from fairaudit.records.classes import Classes
+from fairaudit.schema import Alternative, Chart, Failure, Interval, Mitigation, NotAssessed, Setting, Table
+from fairaudit.stats import ALPHA, Estimate
 
 #: The comparison uses labelled people alone, so one decision may not have many fewer labels than the other.
 EVEN_LABELS = 0.8
@@ -42,204 +29,216 @@ _CONSTRAINTS: dict[str, Constraint] = {
 }
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
+class Goal:
+    """What the user wants of an alternative."""
+
+    constraint: Constraint
+    tolerance: float
+    max_loss: float | None
+    #: Whether one that needs a person's group to decide is barred.
+    bars_group: bool
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Study:
-    """`files` holds each chosen model as it is saved."""
+    """`scopes` has the assessment of each model by its name, and `files` each chosen model as it is saved."""
 
     mitigation: Mitigation
-    metrics: list[MetricInfo] = field(default_factory=list)
-    measurements: list[Measurement] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
+    scopes: Mapping[str, Assessment] = field(default_factory=dict)
+    failures: Sequence[Failure] = ()
     models: dict[str, SavedModel] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
 
-    def add_to(self, result: AuditResult) -> None:
-        """The audit's verdict stays that of the audited system."""
-        report = result.report
-        report.mitigation = self.mitigation
-        report.measurements += self.measurements
-        report.metrics = list({each.name: each for each in report.metrics + self.metrics}.values())
-        # A metric that is broken for every model is named once.
-        report.failures = list({each.name: each for each in reversed(report.failures + self.failures)}.values())[::-1]
-        report.complete = not report.failures
-        result.models, result.files = dict(self.models), self.files
+
+def choose_constraint(given: Constraint | None, evidence: Evidence, found: Assessment) -> Constraint:
+    first = found.limits[0].metric.hypothesis if found.limits else ""
+    constraint = given or _CONSTRAINTS.get(first, "demographic-parity")
+    if evidence.roles.task == "regression" and constraint != "demographic-parity":
+        raise InputError(f"{constraint} needs labels that are classes. For a regression, leave out --constraint.")
+    return constraint
 
 
 def compare(
-    mitigators: list[Mitigator],
-    system: System,
+    mitigators: Sequence[Mitigator],
     evidence: Evidence,
-    found: Assessment,
-    registry: Registry,
+    goal: Goal,
+    *,
+    seed: int,
+    assess: Callable[[Evidence], Assessment],
     progress: Callable[[str], None],
 ) -> Study:
-    config = system.config
-    targets, constraint = _targets(system), _constraint(system, found)
-    study = Study(
-        Mitigation(
-            attribute=" & ".join(targets) or evidence.attributes[0].name,
-            constraint=constraint,
-            tolerance=config.tolerance,
-            max_loss=config.max_loss,
-            quality="accuracy" if system.roles.task == "classification" else "rmse",
-        )
-    )
-    mitigation, profile = study.mitigation, system.profile
-
-    def skip(mitigator: Mitigator, reason: str) -> None:
-        mitigation.not_applicable.append(NotAssessed(name=mitigator.name, title=mitigator.title, reason=reason))
+    aim: dict[str, Any] = {
+        "attribute": " & ".join(evidence.roles.targets),
+        "constraint": goal.constraint,
+        "tolerance": goal.tolerance,
+        "max_loss": goal.max_loss,
+        "quality": "accuracy" if evidence.roles.task == "classification" else "rmse",
+    }
 
     def give_up(reason: str) -> Study:
-        for mitigator in mitigators:
-            skip(mitigator, reason)
-        mitigation.conclusion = f"No alternative could be tried. {reason}"
-        return study
+        skipped = [NotAssessed(name=mitigator.name, title=mitigator.title, reason=reason) for mitigator in mitigators]
+        return Study(
+            mitigation=Mitigation(**aim, not_applicable=skipped, conclusion=f"No alternative could be tried. {reason}")
+        )
 
     if reason := _obstacle(evidence):
         return give_up(reason)
     progress("Preparing the comparison")
-    tally = evidence.tally
-    bench = Bench(system, evidence, system.split or split(system, tally, tally.audited), targets, constraint)
-    search = Search(bench)
-    if bench.cutoff is not evidence.cutoff and search.validation.is_nearly_constant:
+    system = AuditedSystem.of(evidence, seed)
+    search = Search(Trainer(system=system, constraint=goal.constraint), goal.tolerance, goal.max_loss)
+    if system.assumed_threshold is not None and search.unmitigated.validation.is_nearly_constant:
         return give_up(
             "The scores have no threshold, and the most accurate one treats nearly everyone alike. "
             "Give the one in use with --threshold or --budget."
         )
-    mitigation.training, mitigation.held_out = len(bench.split.training), len(bench.split.held_out)
-    mitigation.validation = len(search.validation.y)
-    mitigation.too_small = bench.too_small
-    if bench.cutoff and bench.cutoff is not evidence.cutoff:
-        mitigation.assumed_threshold = bench.cutoff.value
-    mitigation.maybe_seen = system.model is not None and not system.model.trained_on
-    verdict = _measure("unmitigated", bench, None, profile, registry, study)
-    mitigation.unmitigated = Alternative(
-        name="unmitigated",
-        title="Unmitigated",
-        meaning="The audited system, on the same people.",
-        settings=[_setting(None, search.validation, search.held_out, chosen=True)],
-        **verdict,
-    )
-    fitted: list[Fitted] = []
+    before, tried, skipped, failures = assess(_held_out(system, "unmitigated", None)), [], [], []
     for mitigator in mitigators:
         progress(f"Trying {mitigator.name}")
         try:
-            refuse_unsuited(bench, mitigator)
-            result = search.run(mitigator)
-            alternative = _alternative(result, search, profile, registry, study)
+            tried.append(_try(mitigator, search, assess))
         except NotApplicable as why:
-            skip(mitigator, str(why))
+            skipped.append(NotAssessed(name=mitigator.name, title=mitigator.title, reason=str(why)))
         except Exception as error:
-            study.failures.append(Failure(name=mitigator.name, error=f"raised {one_line(error)}"))
-        else:
-            fitted.append(result)
-            mitigation.alternatives.append(alternative)
-    corrected = stats.holm([each.p_value or 1.0 for each in mitigation.alternatives])
-    for alternative, p_holm in zip(mitigation.alternatives, corrected, strict=True):
-        alternative.p_holm, alternative.confirmed = p_holm, (alternative.p_value or 1.0) < stats.ALPHA
-    recommend(mitigation, search.rank(fitted, lambda each: each.chosen.validation), search, profile)
-    return study
+            failures.append(Failure(name=mitigator.name, error=f"raised {one_line(error)}"))
+    recommendation = recommend(tried, search, aim["attribute"], goal.bars_group)
+    saved = {candidate: _save(candidate.fitted.model) for candidate in tried}
+    mitigation = Mitigation(
+        **aim,
+        training=len(system.split.training),
+        validation=len(search.unmitigated.validation.y),
+        held_out=len(system.split.held_out),
+        too_small=search.too_small,
+        assumed_threshold=system.assumed_threshold,
+        maybe_seen=evidence.model is not None and not evidence.model.trained_on,
+        unmitigated=Alternative(
+            name="unmitigated",
+            title="Unmitigated",
+            meaning="The audited system, on the same people.",
+            settings=_settings([search.unmitigated], search.unmitigated),
+            verdict=before.verdict,
+            failing=failing_groups(before),
+        ),
+        alternatives=[_alternative(candidate, system, recommendation, saved[candidate]) for candidate in tried],
+        not_applicable=skipped,
+        recommended=recommendation.name,
+        conclusion=recommendation.conclusion,
+    )
+    return Study(
+        mitigation=mitigation,
+        scopes={"unmitigated": before} | {candidate.name: candidate.assessment for candidate in tried},
+        failures=failures,
+        models={candidate.name: candidate.fitted.model for candidate in tried},
+        files={_file(candidate): content for candidate, content in saved.items() if isinstance(content, bytes)},
+    )
 
 
 def _obstacle(evidence: Evidence) -> str | None:
     if evidence.audits_label:
         return "Only the recorded outcomes were audited, so there is no system to improve on. Add --model boosting."
-    if evidence.roles.weight or evidence.roles.chances:
-        return "The comparison does not take survey weights, or groups that are known only as probabilities."
+    if evidence.roles.weight or evidence.roles.probabilities:
+        return f"--mitigate cannot be used with {'--weight' if evidence.roles.weight else '--group-probability'}."
     if reason := evidence.unmet({"label"}):
         return reason
-    tally = evidence.tally
-    decided = [tally.people * (tally.audited & (tally.decision == decision)) for decision in (0, 1)]
-    labeled = [each @ (tally.label >= 0) / each.sum() for each in decided if each.sum()]
-    if min(labeled) < EVEN_LABELS * max(labeled):
+    shares = [labeled / people for people, labeled in evidence.tally.labeled_by_decision().values()]
+    if min(shares) < EVEN_LABELS * max(shares):
         return (
-            f"True outcomes are known for {max(labeled):.0%} of those with one decision and {min(labeled):.0%} of "
+            f"True outcomes are known for {max(shares):.0%} of those with one decision and {min(shares):.0%} of "
             "those with the other, so the people who have one do not stand for everyone."
         )
     return None
 
 
-def _targets(system: System) -> list[str]:
-    columns = [each.column for each in system.roles.sensitive]
-    named = []
-    for name in system.config.mitigate_for:
-        if (found := spelling.find(name, columns) or spelling.find(name.rpartition(":")[0], columns)) is None:
-            raise InputError(f"--mitigate-for '{name}' is not a sensitive column. {did_you_mean(name, columns)}")
-        named.append(found)
-    return [column for column in columns if column in named] or columns[:1]
+def _try(mitigator: Mitigator, search: Search, assess: Callable[[Evidence], Assessment]) -> Tried:
+    fitted, system = search.run(mitigator), search.trainer.system
+    before, after = search.unmitigated.held_out, fitted.chosen.held_out
+    narrowed, p_value = narrowing(before, after, system.seed)
+    return Tried(
+        fitted=fitted,
+        uses_group=search.trainer.uses_group(mitigator),
+        narrowing=narrowed,
+        p_value=p_value,
+        changes=changes(before, after, system.evidence.adverse),
+        assessment=assess(_held_out(system, mitigator.name, fitted.model)),
+    )
 
 
-def _constraint(system: System, found: Assessment) -> Constraint:
-    first = found.limits[0].metric.hypothesis if found.limits else ""
-    constraint = system.config.constraint or _CONSTRAINTS.get(first, "demographic-parity")
-    if system.roles.task == "regression" and constraint != "demographic-parity":
-        raise InputError(f"{constraint} needs labels that are classes. For a regression, leave out --constraint.")
-    return constraint
+def _held_out(system: AuditedSystem, name: str, saved: SavedModel | None) -> Evidence:
+    """The held-out people as the audited system decided on them, or as a mitigated model does."""
+    evidence, people, scope = system.evidence, system.split.held_out, Scope(model=name)
+    if saved is None:
+        return evidence.of_scope(
+            scope, replace(people.as_records(system.held_out_outputs), rule=system.rule), evidence.model
+        )
+    classes = Classes.negative_then_positive(saved.classes) if saved.classes else None
+    model = Model(
+        estimator=saved,
+        name="the mitigated model",
+        kind=saved.kind,
+        features=list(saved.feature_names_in_),
+        classes=classes,
+    )
+    records = replace(
+        people.as_records(model.predict(people.inputs)),
+        roles=replace(evidence.roles, decision=None, score=None),
+        rule=replace(system.rule, low_is_positive=evidence.low_is_positive and not classes),
+    )
+    return evidence.of_scope(scope, records, model)
 
 
-def _alternative(result: Fitted, search: Search, profile: Profile, registry: Registry, study: Study) -> Alternative:
-    bench, mitigator, after = search.bench, result.mitigator, result.chosen.held_out
-    narrowed, p_value = narrowing(search.held_out, after, bench.system.config.seed)
-    moves = changes(search.held_out, after, bench.evidence.adverse)
-    alternative = Alternative(
+def _save(model: SavedModel) -> bytes | str:
+    """The file's content, or why there is none."""
+    try:
+        return serialise(model)
+    except Exception as error:
+        return f"skops cannot save the audited model inside it ({one_line(error)})."
+
+
+def _file(candidate: Tried) -> str:
+    return f"models/{candidate.name}.skops"
+
+
+def _alternative(
+    candidate: Tried, system: AuditedSystem, recommendation: Recommendation, saved: bytes | str
+) -> Alternative:
+    fitted, mitigator = candidate.fitted, candidate.fitted.mitigator
+    return Alternative(
         name=mitigator.name,
         title=mitigator.title,
         meaning=mitigator.meaning,
-        uses_group=bench.uses_group(mitigator),
-        retrained=bench.estimator_name if mitigator.retrains else None,
+        uses_group=candidate.uses_group,
+        retrained=system.unfitted_name if mitigator.retrains else None,
         strength_name=mitigator.strength_name,
-        settings=[
-            _setting(
-                each.strength if len(result.attempts) > 1 else None,
-                each.validation,
-                each.held_out,
-                each is result.chosen,
-            )
-            for each in result.attempts
-        ],
-        narrowing=_interval(narrowed),
-        p_value=p_value,
-        changes=moves,
-        levels_down=levels_down(moves) and narrowed.value > 0,
-        charts=[each for each in result.exhibits if isinstance(each, Chart)],
-        tables=[each for each in result.exhibits if isinstance(each, Table)],
-        **_measure(mitigator.name, bench, result.model, profile, registry, study),
-    )
-    study.models[mitigator.name] = result.model
-    try:
-        study.files[f"models/{mitigator.name}.skops"] = serialise(result.model)
-        alternative.file = f"models/{mitigator.name}.skops"
-    except Exception as error:
-        alternative.not_saved = f"skops cannot save the audited model inside it ({one_line(error)})."
-    return alternative
-
-
-def _setting(strength: float | None, validation: Outcomes, held_out: Outcomes, chosen: bool) -> Setting:
-    return Setting(
-        strength=strength,
-        chosen=chosen,
-        validation_quality=validation.quality.value,
-        validation_gap=validation.gap.value,
-        quality=_interval(held_out.quality),
-        gap=_interval(held_out.gap),
+        settings=_settings(fitted.attempts, fitted.chosen),
+        narrowing=_interval(candidate.narrowing),
+        p_value=candidate.p_value,
+        p_holm=recommendation.p_holm[candidate],
+        confirmed=candidate.p_value < ALPHA,
+        changes=candidate.changes,
+        levels_down=candidate.levels_down,
+        verdict=candidate.assessment.verdict,
+        failing=failing_groups(candidate.assessment),
+        ruled_out=recommendation.ruled_out[candidate],
+        file=_file(candidate) if isinstance(saved, bytes) else None,
+        not_saved=saved if isinstance(saved, str) else None,
+        charts=[figure for figure in fitted.figures if isinstance(figure, Chart)],
+        tables=[figure for figure in fitted.figures if isinstance(figure, Table)],
     )
 
 
-def _interval(estimate: stats.Estimate) -> Interval:
+def _settings(attempts: Sequence[Attempt], chosen: Attempt) -> list[Setting]:
+    return [
+        Setting(
+            strength=attempt.strength if len(attempts) > 1 else None,
+            chosen=attempt is chosen,
+            validation_quality=attempt.validation.quality.value,
+            validation_gap=attempt.validation.gap.value,
+            quality=_interval(attempt.held_out.quality),
+            gap=_interval(attempt.held_out.gap),
+        )
+        for attempt in attempts
+    ]
+
+
+def _interval(estimate: Estimate) -> Interval:
     return Interval(value=estimate.value, low=estimate.low, high=estimate.high)
-
-
-def _measure(
-    name: str, bench: Bench, saved: SavedModel | None, profile: Profile, registry: Registry, study: Study
-) -> dict[str, Any]:
-    """Apply the ordinary metrics and checks. Returns an alternative's verdict, and the groups that fail."""
-    evidence = replace(gather(held_out_system(bench, saved)), original=bench.evidence)
-    found = assess(evidence, profile, registry, alternative=True)
-    for each in found.measurements:
-        each.model = name
-    study.measurements += found.measurements
-    study.metrics += found.metrics
-    study.failures += [Failure(name=each.name, error=f"{each.error} on {name}") for each in found.failures]
-    failing = [each.group for each in found.rulings if each.verdict == "fail"]
-    singles = [group for group in failing if len(group.parts) == 1]
-    return {"verdict": found.verdict, "failing": list(dict.fromkeys(str(group.name) for group in singles or failing))}

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,23 +11,29 @@ import pandas as pd
 
 from fairaudit import spelling
 from fairaudit.config import Task
-from fairaudit.errors import InputError, did_you_mean, listing, one_line
-from fairaudit.preprocessing.inputs import aligned, each_distinct
-from fairaudit.records.positives import Classes
+from fairaudit.errors import InputError, listing, one_line
+from fairaudit.preprocessing.inputs import aligned, column_for, each_distinct
+from fairaudit.records.classes import Classes
 from fairaudit.stats.estimate import Array
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
-    """`estimator` has scikit-learn's prediction methods, or is a function of a data frame."""
+    """A model under audit.
+
+    Attributes:
+        estimator: Has scikit-learn's prediction methods, or is a function of a data frame.
+        name, kind, sha256: What the report says of it.
+        features: The table's columns that it takes, in its own order.
+        classes: Its classes, and which are positive. None if it gives numbers.
+        trained_on: For a reference model, the number of people that it was trained on.
+    """
 
     estimator: Any
     name: str
-    kind: str
+    kind: str = ""
     sha256: str | None = None
-    #: The table's columns that it takes, in its own order.
     features: list[str] = field(default_factory=list)
-    #: Its classes, and which are positive. None if it gives numbers.
     classes: Classes | None = None
     trained_on: int | None = None
 
@@ -41,14 +46,9 @@ class Model:
     def task(self) -> Task | None:
         if hasattr(self.estimator, "classes_"):
             return "classification"
-        tags = (
-            self.estimator.__sklearn_tags__()
-            if hasattr(self.estimator, "get_params") and hasattr(self.estimator, "__sklearn_tags__")
-            else None
-        )
-        is_regressor = getattr(tags, "estimator_type", None) == "regressor" or getattr(
-            self.estimator, "is_regressor", False
-        )
+        is_scikit_learn = hasattr(self.estimator, "get_params") and hasattr(self.estimator, "__sklearn_tags__")
+        is_regressor = is_scikit_learn and self.estimator.__sklearn_tags__().estimator_type == "regressor"
+        is_regressor |= getattr(self.estimator, "is_regressor", False)
         return "regression" if is_regressor else None
 
     @property
@@ -61,26 +61,26 @@ class Model:
                 parts += part
             elif hasattr(part, "get_params") and id(part) not in seen:
                 seen.add(id(part))
-                known = [value for each in vars(part).get("categories_", ()) if each is not None for value in each]
+                known = [value for kind in vars(part).get("categories_", ()) if kind is not None for value in kind]
                 if any(isinstance(value, str) and value != value.strip() for value in known):
                     return True
                 parts += vars(part).values()
         return False
 
-    def choose_features(self, columns: list[str], given: list[str], otherwise: list[str]) -> None:
+    def choose_features(self, columns: list[str], given: list[str], otherwise: list[str]) -> list[str]:
         """Match the model's own names to the table's columns. A model with none takes the `given` ones."""
         if (names := self.own_names) is not None:
-            self.features = [_column_for(name, columns, self.name) for name in names]
-            if given and set(given) != set(self.features):
+            features = [column_for(name, columns, self.name) for name in names]
+            if given and set(given) != set(features):
                 raise InputError(f"{self.name} names its own features ({listing(names)}). Leave out --features.")
-            return
+            return features
         expected = getattr(self.estimator, "n_features_in_", None)
         if expected is not None and len(given) != expected:
             raise InputError(
                 f"{self.name} takes {expected} features but does not name them. Give each with --features, in the "
                 "order in which it was trained."
             )
-        self.features = given or otherwise
+        return given or otherwise
 
     def output(self, inputs: pd.DataFrame, method: str = "predict") -> Array:
         """What one of the estimator's methods returns, with a row for each row of `inputs`."""
@@ -115,7 +115,7 @@ class Model:
     def scores(self, inputs: pd.DataFrame) -> Array | None:
         if self.classes is None:
             return self.output(inputs).astype(float)
-        positive = np.array([self.classes.code(each) == 1 for each in getattr(self.estimator, "classes_", [])])
+        positive = np.array([self.classes.code(name) == 1 for name in getattr(self.estimator, "classes_", [])])
         if len(positive) and hasattr(self.estimator, "predict_proba"):
             return np.asarray(np.minimum(self.output(inputs, "predict_proba")[:, positive].sum(axis=1, dtype=float), 1))
         if len(positive) == 2 and hasattr(self.estimator, "decision_function"):
@@ -131,20 +131,6 @@ class Model:
                 f"({listing(self.classes.names.values())}). Give the model a classes_ attribute that lists them all."
             )
         return code
-
-
-def _column_for(name: str, columns: Sequence[str], model: str) -> str:
-    if found := spelling.find(name, columns):
-        return found
-    # ONNX and LightGBM turn spaces, and ONNX other punctuation too, into underscores.
-    alike = [column for column in columns if _underscored(column) == _underscored(name)]
-    if len(alike) == 1:
-        return alike[0]
-    raise InputError(f"{model} needs the column '{name}', which the data does not have. {did_you_mean(name, columns)}")
-
-
-def _underscored(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", spelling.key(name)).strip("_")
 
 
 def looks_like_scores(values: Iterable[object]) -> bool:

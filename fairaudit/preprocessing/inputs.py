@@ -1,5 +1,6 @@
 """Reading what users pass to an estimator, without changing it."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.stats.estimate import Array
 
@@ -112,3 +114,18 @@ def each_distinct(column: pd.Series, function: Callable[[Any], Any], dtype: Any 
     codes, distinct = pd.factorize(column)
     results: Array = np.array([*map(function, distinct.tolist()), function(None)], dtype=dtype)[codes]
     return results
+
+
+def column_for(name: str, columns: Sequence[str], model: str) -> str:
+    """The column that a model's feature `name` means. `model` names the model in the message if there is none."""
+    if found := spelling.find(name, columns):
+        return found
+    # ONNX and LightGBM turn spaces, and ONNX other punctuation too, into underscores.
+    alike = [column for column in columns if _underscored(column) == _underscored(name)]
+    if len(alike) == 1:
+        return alike[0]
+    raise InputError(f"{model} needs the column '{name}', which the data does not have. {did_you_mean(name, columns)}")
+
+
+def _underscored(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", spelling.key(name)).strip("_")

@@ -1,5 +1,6 @@
 """Profiles: the checks, their limits and the report's sections. The built-in ones are the TOML files beside this."""
 
+from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -97,9 +98,10 @@ class Profile(Strict):
     @property
     def metrics(self) -> set[str]:
         """The metrics that it names."""
-        return {check.metric for check in self.checks} | {name for each in self.sections for name in each.metrics}
+        return {check.metric for check in self.checks} | {name for part in self.sections for name in part.metrics}
 
 
+@cache
 def built_in() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
@@ -113,4 +115,11 @@ def find_profile(spec: str) -> Path:
 
 def load_profile(spec: str) -> Profile:
     path = find_profile(spec)
+    return _read_built_in(path) if spec.casefold() in built_in() else _read(path)
+
+
+def _read(path: Path) -> Profile:
     return validate(Profile, {"name": path.stem, "title": path.stem} | read_toml(path), f"{path}: ")
+
+
+_read_built_in = cache(_read)

@@ -1,107 +1,97 @@
-"""From a table and the options to the system under audit, with its model loaded or trained and applied."""
+"""Changes to the table before it is counted: rows that are left out by value, and columns that are combined."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import narwhals as nw
 
 from fairaudit import spelling
+from fairaudit.assignments import Assignment
 from fairaudit.config import Config
-from fairaudit.datasets import Dataset
-from fairaudit.errors import InputError
-from fairaudit.mitigation.base import Mitigator
-from fairaudit.models.reference import REFERENCE_MODELS
-from fairaudit.profiles import Profile
-from fairaudit.records.positives import MODEL, Positives
-from fairaudit.records.reshaping import reshape
-from fairaudit.records.roles import Roles
-from fairaudit.records.system import System
-from fairaudit.registry import Registry
+from fairaudit.errors import InputError, did_you_mean, listing, near_twin
+from fairaudit.profiles import Combination, Profile
+from fairaudit.records.sensitive import MAX_GROUPS, Sensitive, has_word, read_sensitive
 from fairaudit.tables.table import DataTable
 
 
-def prepare(
-    table: DataTable,
-    config: Config,
-    profile: Profile,
-    dataset: Dataset | None,
-    mitigators: list[Mitigator],
-    registry: Registry,
-    folder: Path,
-    progress: Callable[[str], None],
-) -> System:
-    reshaped = reshape(table, config, profile)
-    table, config = reshaped.table, reshaped.config
-    if table.is_distributed and (config.model is not None or mitigators):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Prepared:
+    """A table, and what has been done to it. Each step takes one of these and returns the next."""
+
+    table: DataTable
+    sensitive: Sequence[Sensitive] = ()
+    #: The rows and the people that each exclusion left out.
+    excluded: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    #: The columns that went into a combined one.
+    combined: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+def prepare(table: DataTable, config: Config, profile: Profile) -> Prepared:
+    prepared = Prepared(table=table)
+    for text in config.exclude:
+        column, value = Assignment.require("--exclude", text, table.columns, f"a column of {table.name}")
+        prepared = _exclude(prepared, column, value, config.count and table.column(config.count, "--count"))
+    prepared = replace(prepared, sensitive=read_sensitive(prepared.table, config.sensitive, config.unknown, profile))
+    for rule in profile.combine:
+        prepared = _combine(prepared, rule)
+    return prepared
+
+
+def _exclude(prepared: Prepared, column: str, value: str, count: str | None) -> Prepared:
+    table = prepared.table
+    cells = table.select({"value": nw.col(column)} | ({"people": table.number(count)} if count else {}))
+    sums = {"people": nw.col("people").sum()} if count else {}
+    found = table.collect(cells.frame.group_by("value").agg(rows=nw.len(), **sums))
+    values = zip(found["value"], found["value"].is_null(), strict=True)
+    matches = found.filter([spelling.key(None if empty else cell) == spelling.key(value) for cell, empty in values])
+    if not len(matches):
+        if twin := near_twin(value, map(spelling.tidy, found["value"].drop_nulls().head(MAX_GROUPS))):
+            raise InputError(f"the --exclude value '{value}' never occurs in '{column}'. Did you mean '{twin}'?")
+        note = f"No row has {column} “{value}”, so none was left out for that."
+        return replace(prepared, notes=[*prepared.notes, note])
+    lost = float(matches["rows"].sum()), float(matches["people" if count else "rows"].sum())
+    kept = ~_is_one_of(column, matches["value"].drop_nulls().to_list())
+    kept = kept if spelling.key(value) else kept & ~nw.col(column).is_null()
+    table = replace(table, frame=table.frame.filter(kept), kept=kept if table.kept is None else table.kept & kept)
+    return replace(prepared, table=table, excluded={**prepared.excluded, f"Excluded, with {column} “{value}”": lost})
+
+
+def _combine(prepared: Prepared, rule: Combination) -> Prepared:
+    """Where the user names both columns, one value of the second takes precedence over the first."""
+    table = prepared.table
+    bases = [found for found in prepared.sensitive if has_word(found.column, rule.column)]
+    overs = [found for found in prepared.sensitive if has_word(found.column, rule.over) and found not in bases]
+    if not bases or not overs:
+        return prepared
+    base, over = bases[0], overs[0]
+    first, second = base.column, over.column
+
+    def distinct(column: str) -> list[Any]:
+        return list(table.collect(table.frame.select(column).drop_nulls().unique().head(MAX_GROUPS))[column].to_list())
+
+    yes, no = set(map(spelling.key, rule.yes)), set(map(spelling.key, [*rule.no, *over.unknown, ""]))
+    answers = distinct(second)
+    if strangers := [value for value in answers if spelling.key(value) not in yes | no]:
         raise InputError(
-            "a model or a mitigator would need every row to leave the cluster. Score the rows in Spark and give that "
-            "column with score= or decision=, or audit a sample: frame.sample(0.01).toPandas()"
+            f"the profile reads '{second}' as {rule.value} or not, and cannot place: {listing(strangers)}. Mark a "
+            f"non-answer with --unknown, or correct the value. {did_you_mean(str(strangers[0]), rule.yes + rule.no)}"
         )
-    reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
-    model = None
-    if config.model is not None and not reference:
-        from fairaudit.models.loading import resolve_model
-
-        model = resolve_model(config.model, config.allow_pickle, config.trust, registry, folder)
-    roles = Roles.resolve(table, config, model.task if model else REFERENCE_MODELS.get(reference or ""))
-    identifier = config.id and table.column(config.id, "--id")
-
-    features = list(dict.fromkeys(table.column(name, "--features") for name in config.features))
-    offered = dataset.defaults.get("features") if dataset else None
-    if model:
-        model.choose_features(table.columns, features, [name for name in table.columns if name != roles.label])
-        features = model.features
-    elif not features and (reference or (offered and mitigators)):
-        features = [
-            name
-            for name in offered or table.named_columns
-            if name not in (*roles.columns, *reshaped.combined, identifier)
-        ]
-    if roles.label in features:
-        raise InputError(f"'{roles.label}' is both the label and a feature, so the model would be shown the answer.")
-
-    nested = table.nested(features)
-    if nested and not model:
-        raise InputError(f"column '{nested[0]}' holds lists or records. Name the other features with --features.")
-
-    sensitive, identity = [each.column for each in roles.sensitive], []
-    if any(each.whole_rows for each in mitigators):
-        # A person who is decided on later has no label or recorded decision yet.
-        later = (roles.label, roles.decision, roles.count, roles.weight)
-        identity = [identifier] if identifier else [name for name in table.named_columns if name not in later]
-        identity = [name for name in identity if name not in table.nested([name])]
-    carried = [*identity, *sensitive, *filter(None, [roles.score])] if mitigators else []
-    positives = Positives(
-        config.positive, [roles.label, roles.decision, MODEL if model else None], config.negative, table
+    # The first column may name the value too, in any of its spellings.
+    named = [value for value in distinct(first) if spelling.key(value) in yes and spelling.truth(value) is None]
+    wins = _is_one_of(second, [value for value in answers if spelling.key(value) in yes]) | _is_one_of(first, named)
+    merged = nw.when(wins).then(nw.lit(rule.value)).otherwise(nw.col(first).cast(nw.String))
+    others = [found for found in prepared.sensitive if found is not over]
+    note = f"Anyone whose {second} is {rule.value} is counted as that. Everyone else goes by {first}."
+    return replace(
+        prepared,
+        table=table.with_frame(table.frame.with_columns(merged.alias(rule.name))),
+        sensitive=[replace(base, column=rule.name) if found is base else found for found in others],
+        combined=[*prepared.combined, first, second],
+        notes=[*prepared.notes, note],
     )
-    strip = table.untyped and not (model and model.learned_padded_text)
-    records = roles.records(table, config, features, carried, strip)
-    reshaped.notes += [
-        f"Several columns are named {name}, and the first was used. To use the next, name it “{name} (2)”."
-        for name in roles.columns
-        if f"{name} (2)" in table.columns
-    ]
-    protected = [*sensitive, *reshaped.combined, *roles.chances.values()]
-    system = System(
-        records,
-        roles,
-        config,
-        positives,
-        profile,
-        features,
-        identity,
-        protected,
-        reshaped.excluded,
-        reshaped.notes,
-        nested,
-        strip,
-    )
-    if model:
-        from fairaudit.models.scoring import apply_model
 
-        progress("Scoring the rows")
-        apply_model(system, model)
-    elif reference:
-        from fairaudit.models.scoring import train_reference
 
-        progress(f"Training the {reference} model")
-        train_reference(system, reference)
-    return system
+def _is_one_of(column: str, values: list[Any]) -> nw.Expr:
+    return ~nw.col(column).is_null() & (nw.col(column).is_in(values).fill_null(False) if values else nw.lit(False))

@@ -1,1 +1,1 @@
-"""Drawing report.json as HTML and PDF. Nothing here computes a statistic."""
+"""Building the record that report.json holds, and drawing it. Nothing here computes a statistic."""

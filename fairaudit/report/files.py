@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from fairaudit.errors import InputError, PdfUnavailable
 from fairaudit.report.junit import render_junit
 from fairaudit.report.spreadsheet import render_csv
+from fairaudit.report.stored import render_json
 from fairaudit.schema import Report
 
 
@@ -28,7 +29,7 @@ def save_report(
         except PdfUnavailable as error:
             no_pdf = error
     if "json" in formats:
-        files["report.json"] = report.model_dump_json(indent=1).encode()
+        files["report.json"] = render_json(report)
     if "csv" in formats:
         files["report.csv"] = render_csv(report)
     if "junit" in formats:

@@ -17,11 +17,11 @@ from jinja2 import (
 
 from fairaudit import formats
 from fairaudit.errors import InputError
-from fairaudit.report.alternatives import frontier_axes, quality, ranking_columns
-from fairaudit.report.heat_maps import heat, heat_maps
-from fairaudit.report.page_one import page_one, unassessed
-from fairaudit.report.view import View
 from fairaudit.schema import Report
+from fairaudit_templates.layout.alternatives import frontier_axes, quality, ranking_columns
+from fairaudit_templates.layout.heat_maps import heat, heat_maps
+from fairaudit_templates.layout.page_one import page_one, unassessed
+from fairaudit_templates.layout.view import View
 
 
 def render_html(report: Report, page: str = "report.html", templates: Path | None = None) -> str:
@@ -61,7 +61,7 @@ def _environment(templates: Path | None) -> Environment:
         "day": _day,
     }
     helpers = [page_one, unassessed, heat_maps, heat, quality, frontier_axes, ranking_columns]
-    environment.globals |= {each.__name__: each for each in helpers}
+    environment.globals |= {helper.__name__: helper for helper in helpers}
     return environment
 
 

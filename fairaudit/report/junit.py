@@ -3,6 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from fairaudit.checks.gate import trips
 from fairaudit.formats import number
 from fairaudit.schema import Report
 
@@ -19,17 +20,16 @@ def render_junit(report: Report) -> bytes:
             SubElement(element, outcome, message=_NOT_XML.sub("?", message))
 
     outcomes = {"pass": None, "fail": "failure"}
-    tripped = report.trips(report.settings.get("fail_on"))
-    case("audit", "verdict", "failure" if tripped else outcomes.get(report.verdict, "skipped"), report.headline)
+    case("audit", "verdict", "failure" if trips(report) else outcomes.get(report.verdict, "skipped"), report.headline)
     if report.baseline:
         case("audit", "baseline", "failure" if report.baseline.worsened else None, report.baseline.conclusion)
     for failure in report.failures:
         case("plugins", failure.name, "error", failure.error)
     units = {metric.name: metric.unit for metric in report.metrics}
-    for each in report.measurements:
-        if each.verdict and each.model == "audited":
-            message = each.note or number(each.value, units[each.metric])
-            case(each.metric, f"{each.attribute}: {each.group}", outcomes.get(each.verdict, "skipped"), message)
+    for found in report.measurements:
+        if found.verdict and found.model == "audited":
+            message = found.note or number(found.value, units[found.metric])
+            case(found.metric, f"{found.attribute}: {found.group}", outcomes.get(found.verdict, "skipped"), message)
     suite.set("tests", str(len(suite)))
     for attribute, outcome in [("failures", "failure"), ("errors", "error"), ("skipped", "skipped")]:
         suite.set(attribute, str(len(suite.findall(f"testcase/{outcome}"))))

@@ -1,16 +1,27 @@
-"""The measurements as CSV, for a spreadsheet."""
+"""The measurements as a table: for a data frame, and as CSV."""
 
 import csv
 import io
+from itertools import zip_longest
+from typing import Any, get_args
 
-from fairaudit.schema import Measurement, Report
+from fairaudit.schema import Measurement, Report, ScopeKey
+
+
+def as_columns(report: Report) -> dict[str, Any]:
+    """A column for each field, and in place of the scope one for each of its keys that occurs."""
+    rows = [vars(measurement).values() for measurement in report.measurements]
+    columns: dict[Any, Any] = dict(zip_longest(Measurement.model_fields, zip(*rows, strict=True), fillvalue=()))
+    scopes = columns.pop("scope")
+    used = set().union(*scopes)
+    return columns | {key: [scope.get(key) for scope in scopes] for key in get_args(ScopeKey) if key in used}
 
 
 def render_csv(report: Report) -> bytes:
-    text = io.StringIO()
+    text, columns = io.StringIO(), as_columns(report)
     writer = csv.writer(text)
-    writer.writerow(Measurement.model_fields)
-    writer.writerows([_inert(value) for _, value in each] for each in report.measurements)
+    writer.writerow(columns)
+    writer.writerows(map(_inert, row) for row in zip(*columns.values(), strict=True))
     # Without a byte-order mark, Excel reads accents wrongly.
     return text.getvalue().encode("utf-8-sig")
 

@@ -148,12 +148,14 @@ def gap(shares: Mapping[str, Share], alpha: float = ALPHA) -> Estimate:
     return _gap(together, list(shares), alpha)
 
 
-def widest_gap(rates: Mapping[str, Share], names: Sequence[str]) -> Estimate:
-    """The largest gap in any of the `rates`, which go by their titles and have an entry for each of the `names`."""
-    gaps = [_gap(shares, names, ALPHA / len(rates)) for shares in rates.values()]
+def widest_gap(rates: Sequence[tuple[str, Share]], names: Sequence[str]) -> Estimate:
+    """The largest gap in any of the `rates`. Each has a title, and shares with an entry for each of the `names`."""
+    gaps = [_gap(shares, names, ALPHA / len(rates)) for _, shares in rates]
     if len(gaps) == 1:
         return gaps[0]
-    gaps = [replace(gap, note=f"{title}. {gap.note or ''}".strip()) for title, gap in zip(rates, gaps, strict=True)]
+    gaps = [
+        replace(gap, note=f"{title}. {gap.note or ''}".strip()) for (title, _), gap in zip(rates, gaps, strict=True)
+    ]
     return next((gap for gap in gaps if not gap.defined), None) or largest(gaps, sum(gap.n for gap in gaps))
 
 
@@ -171,11 +173,12 @@ def _gap(shares: Share, names: Sequence[str], alpha: float) -> Estimate:
         leads = rates[block] - rates
         highs = leads + np.hypot((own_high - rates)[block], rates - own_low)
         np.fill_diagonal(highs[:, start:], 0)
-        low, high = max(low, (leads - np.hypot((rates - wide_low)[block], wide_high - rates)).max()), max(high, highs.max())
+        lows = leads - np.hypot((rates - wide_low)[block], wide_high - rates)
+        low, high = max(low, lows.max()), max(high, highs.max())
     top, bottom = rates.argmax(), rates.argmin()
     notes = [f"Highest: {names[defined[top]]}. Lowest: {names[defined[bottom]]}."] if top != bottom else []
     if len(rates) < len(names):
         notes.append(f"The rate is undefined for {len(names) - len(rates)} of the groups.")
     estimate = Estimate(float(rates[top] - rates[bottom]), float(low), float(high), n, note=" ".join(notes) or None)
     second = shares.second_estimate
-    return estimate.spanning(_gap(second, [names[index] for index in defined], alpha)) if second else estimate
+    return estimate.spanning(_gap(second, [names[index] for index in defined.tolist()], alpha)) if second else estimate

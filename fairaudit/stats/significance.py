@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, ndtr
+from scipy.special import ndtr
 
 from fairaudit.stats.estimate import Array, plain, quietly
 from fairaudit.stats.runs import in_batches, ranges
@@ -43,20 +43,19 @@ def fisher_exact(first: Share, second: Share) -> Any:
 
 def _fisher(cells: Array) -> Array:
     """`cells` has the rows k1, n1, k2 and n2, and a column for each table."""
-    cells = cells.round().astype(np.int64)
-    # With the groups in one order, a pair gets the very same figure either way round.
-    swap = (cells[0] > cells[2]) | ((cells[0] == cells[2]) & (cells[1] > cells[3]))
-    k1, n1, k2, n2 = np.where(swap, cells[[2, 3, 0, 1]], cells)
+    k1, n1, k2, n2 = cells.round()
     both = k1 + k2
     least = np.maximum(both - n2, 0)
-    sizes, p_values = np.minimum(n1, both) - least + 1, np.empty(len(both))
+    sizes, p_values = (np.minimum(n1, both) - least + 1).astype(int), np.empty(len(both))
     for batch in in_batches(sizes):
         table, k, starts = ranges(least[batch], sizes[batch])
         rest = both[batch][table] - k
-        log_odds = -gammaln(np.array([k, n1[batch][table] - k, rest, n2[batch][table] - rest]) + 1).sum(axis=0)
+        # Each table's odds over those of the table before it, in which the first group has one fewer.
+        steps = (n1[batch][table] - k + 1) * (rest + 1) / np.maximum(k * (n2[batch][table] - rest), 1)
+        log_odds = np.log(steps).cumsum()
         odds = np.exp(log_odds - np.maximum.reduceat(log_odds, starts)[table])
         # The margin keeps tables that tie with the observed one but for rounding.
-        as_unlikely = log_odds <= log_odds[starts + (k1 - least)[batch]][table] + 1e-6
+        as_unlikely = log_odds <= log_odds[starts + (k1 - least)[batch].astype(int)][table] + 1e-6
         p_values[batch] = np.add.reduceat(odds * as_unlikely, starts) / np.add.reduceat(odds, starts)
     return np.minimum(p_values, 1)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import glob
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,49 +14,40 @@ import narwhals as nw
 
 from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
+from fairaudit.tables.batch import Batch
+from fairaudit.tables.workspace import Workspace
 
 BATCH_ROWS = 200_000
 PEEK_ROWS = 2_000
 NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
-NO_NUMBER = sorted({each for word in spelling.NO_VALUE for each in (word, word.upper())} | {"NaN", "None"})
+NO_NUMBER = sorted({cased for word in spelling.NO_VALUE for cased in (word, word.upper())} | {"NaN", "None"})
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _MADE_UP_NAME = re.compile(r"column \d+|Unnamed: \d+|.* \(\d\)")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-@dataclass
-class Source:
-    """What every table that is derived from one file or frame shares."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DataTable:
+    """`frame` is a Narwhals frame. A text file's columns are all text, until a role says otherwise."""
 
     frame: Any
     name: str
+    #: The frame as it was read, in which messages find a cell's row.
+    original: Any
     sha256: Callable[[], str] | None = None
     #: Whether it has no types of its own, as a CSV file has none.
     untyped: bool = False
     #: From a row's position to its number as the user's spreadsheet or editor shows it.
     row_number: Callable[[int], int] = lambda position: position + 1
-    #: The rows that the user has not excluded.
+    #: The rows of `original` that the user has not excluded.
     kept: nw.Expr | None = None
-    #: Each column of text that is read as numbers, and its cleaned text.
+    #: Each column of text that has been read as numbers, and its cleaned text: where to look when an engine fails.
     numbers: dict[str, nw.Expr] = field(default_factory=dict)
-    #: Whatever must live as long as the table, such as a temporary folder.
-    resources: list[object] = field(default_factory=list)
+    #: It lives as long as any table that is derived from this one.
+    workspace: Workspace = field(default_factory=Workspace)
 
-
-@dataclass(frozen=True)
-class DataTable:
-    """`frame` is a Narwhals frame. A text file's columns are all text, until a role says otherwise."""
-
-    frame: Any
-    source: Source
-
-    @property
-    def name(self) -> str:
-        return self.source.name
-
-    @property
-    def untyped(self) -> bool:
-        return self.source.untyped
+    def with_frame(self, frame: Any) -> DataTable:
+        return replace(self, frame=frame)
 
     @property
     def columns(self) -> list[str]:
@@ -78,9 +70,11 @@ class DataTable:
 
     def peek(self, column: str) -> list[Any]:
         """The distinct values among a column's first filled cells."""
-        values = self.collect(self.frame.head(PEEK_ROWS).select(column).drop_nulls())[column].to_list()
-        if not values:
-            values = self.collect(self.frame.select(column).drop_nulls().head(PEEK_ROWS))[column].to_list()
+        if self.frame.implementation.is_pandas():
+            values = self.frame.to_native()[column].iloc[:PEEK_ROWS].factorize()[1].tolist()
+        else:
+            values = self.collect(self.frame.head(PEEK_ROWS).select(column).drop_nulls())[column].to_list()
+        values = values or self.collect(self.frame.select(column).drop_nulls().head(PEEK_ROWS))[column].to_list()
         return list(dict.fromkeys(values))
 
     def dtype(self, column: str) -> Any:
@@ -103,25 +97,38 @@ class DataTable:
             empty = nw.col(column).is_null() | text.is_in(NO_NUMBER)
             if unknown:
                 empty |= text.str.to_lowercase().is_in([spelling.key(value) for value in unknown])
-            if self.source.kept is not None:
+            if self.kept is not None:
                 # An engine may convert a cell before it applies the filter that excludes its row.
-                empty |= ~self.source.kept
+                empty |= ~self.kept
             if _has_decimal_commas(self.peek(column)):
                 # A full stop would then mark thousands. Doubling it makes the cell an error, not a decimal.
                 text = text.str.replace_all(".", "..", literal=True).str.replace(",", ".", literal=True)
-            text = self.source.numbers[column] = nw.when(~empty).then(text)
+            text = self.numbers[column] = nw.when(~empty).then(text)
             values = text.cast(nw.Float64).fill_nan(None)
         codes = [code for value in unknown if (code := spelling.number(value)) is not None]
         return nw.when(~values.is_in(codes)).then(values) if codes else values
 
     def select(self, columns: Mapping[str, nw.Expr]) -> DataTable:
         with self.explaining():
-            return replace(self, frame=self.frame.select(**columns))
+            return self.with_frame(self.frame.select(**columns))
 
     def collect(self, frame: Any) -> nw.DataFrame[Any]:
         with self.explaining():
             collected: nw.DataFrame[Any] = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
         return collected
+
+    def count_by(self, columns: Sequence[str], keys: Mapping[str, nw.Expr], sums: Mapping[str, nw.Expr]) -> Batch:
+        """For each combination of the columns' and keys' values: the sums, and its number of 'records'."""
+        frame, by = self.frame.select(*columns, **keys, **sums) if keys or sums else self.frame, [*columns, *keys]
+        if frame.implementation.is_pandas():
+            native = frame.to_native()
+            texts = [native[name] for name in by if len(native) >= BATCH_ROWS and native[name].dtype == "object"]
+            # pandas' own group_by has a high fixed cost, and is slow on text that it holds as Python objects.
+            if not texts or not all(isinstance(text.iloc[0], str) for text in texts):
+                return Batch(frame).grouped(by, list(sums))
+            frame = nw.from_native(duckdb.default_connection().cursor().from_df(native[[*by, *sums]]))
+        totals = {name: nw.col(name).sum() for name in sums}
+        return Batch(self.collect(frame.group_by(by).agg(**totals, records=nw.len())))
 
     def batches(self, frame: Any) -> Iterator[nw.DataFrame[Any]]:
         """A query on this table, a part at a time and in the rows' order."""
@@ -135,10 +142,24 @@ class DataTable:
             whole = self.collect(frame)
             yield from (whole[start : start + BATCH_ROWS] for start in range(0, len(whole), BATCH_ROWS))
 
+    def from_batches(self, batches: Iterable[nw.DataFrame[Any]]) -> DataTable:
+        """A table of the batches: in memory if this one is, and otherwise on disk."""
+        if isinstance(self.frame, nw.DataFrame):
+            return self.with_frame(nw.concat(list(batches)))
+        import pyarrow.parquet as pq
+
+        # The batches may come from a query that is still running, so they get an engine of their own.
+        workspace, parts = Workspace(self.workspace), []
+        for index, batch in enumerate(batches):
+            parts.append(workspace.folder / f"{index}.parquet")
+            pq.write_table(batch.to_arrow(), parts[-1])
+        relation = workspace.engine.read_parquet([glob.escape(str(part)) for part in parts])
+        return replace(self, frame=nw.from_native(relation), workspace=workspace)
+
     def first(self, column: str, wrong: nw.Expr) -> tuple[str, Any] | None:
         """For a message: where the first `wrong` cell of a source column is ('row 17'), and what it holds."""
-        kept = self.source.kept
-        cells = self.source.frame.select(cell=nw.col(column), wrong=(wrong if kept is None else wrong & kept))
+        kept = self.kept
+        cells = self.original.select(cell=nw.col(column), wrong=(wrong if kept is None else wrong & kept))
         if self.is_distributed:
             found = self.collect(cells.filter(nw.col("wrong")).head(1))
             return ("a row", found["cell"][0]) if len(found) else None
@@ -146,7 +167,7 @@ class DataTable:
         for batch in self.batches(cells):
             if len(positions := batch["wrong"].fill_null(False).cast(nw.Boolean).arg_true()):
                 position = int(positions[0])
-                return f"row {self.source.row_number(seen + position):,}", batch["cell"][position]
+                return f"row {self.row_number(seen + position):,}", batch["cell"][position]
             seen += len(batch)
         return None
 
@@ -166,8 +187,8 @@ class DataTable:
                 raise InputError(
                     f"{self.name} has a stray quote, or mixes kinds of line end. Open it and save it as CSV again."
                 ) from None
-            while self.source.numbers:
-                column, text = self.source.numbers.popitem()
+            while self.numbers:
+                column, text = self.numbers.popitem()
                 if found := self.first(column, ~text.str.contains(NUMBER) & ~text.is_null()):
                     raise InputError(
                         f"column '{column}' should hold numbers, but {found[0]} has '{found[1]}'. Write it as a "
@@ -175,17 +196,6 @@ class DataTable:
                         "remove the row if it holds units or notes."
                     ) from None
             raise
-
-
-def for_grouping(frame: Any) -> Any:
-    """pandas groups text that it holds as Python objects slowly. DuckDB reads such a frame in place, on every core."""
-    if not frame.implementation.is_pandas() or len(frame) < BATCH_ROWS:
-        return frame
-    native = frame.to_native()
-    objects = [name for name, dtype in native.dtypes.items() if dtype == "object"]
-    if not objects or not all(isinstance(native[name].iloc[0], str) for name in objects):
-        return frame
-    return nw.from_native(duckdb.default_connection().cursor().from_df(native))
 
 
 def stripped(column: str) -> nw.Expr:

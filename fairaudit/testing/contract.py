@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from fairaudit.errors import NotApplicable, did_you_mean, listing, one_line
-from fairaudit.evidence.gathering import Need
+from fairaudit.evidence.evidence import Need
 from fairaudit.metrics.base import Result
 from fairaudit.schema import Table
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fairaudit.errors import NotApplicable
-from fairaudit.evidence.gathering import Evidence
+from fairaudit.evidence.evidence import Evidence
 from fairaudit.metrics.base import Metric, Result
 from fairaudit.schema import Measurement
 from fairaudit.testing.contract import (
@@ -41,7 +41,8 @@ def check_metric(metric: Metric, data: pd.DataFrame | None = None, **options: An
     `options` are those of `fairaudit.audit`, and are added to each audit. With `data`, that is the only audit.
     """
     check_declaration(metric, Metric, ["title", "meaning"])
-    samples = [each.given(options) for each in metric_samples()] if data is None else [own_sample(data, options)]
+    samples = metric_samples() if data is None else [own_sample(data)]
+    samples = [sample.given(options, metric) for sample in samples] if options else samples
     reasons = []
     for sample in samples:
         try:
@@ -88,7 +89,7 @@ def _inputs(evidence: Evidence) -> dict[str, Any]:
         "an attribute's groups": repr([(group.attribute, group.name) for group in evidence.groups]),
     }
     if evidence.features:
-        inputs["rows.inputs"] = evidence.rows.load_inputs()
+        inputs["rows.inputs"] = evidence.reader.inputs
     for group in evidence.groups:
         for name in ("label", "decision", "score", "weight", "count", "groups"):
             inputs[f"rows.{name} of {group.name or 'everyone'}"] = getattr(group.rows, name)
@@ -102,9 +103,7 @@ def _check_value(metric: Metric, found: Measurement, evidence: Evidence) -> None
         return
     stated = f"{whose} is {found.value:g}"
     require(found.n, f"{stated}, with n = 0. Give the number of people as n. Where there is nobody: {_UNDEFINED}.")
-    group = next(
-        (each for each in evidence.groups if (each.attribute, each.name) == (found.attribute, found.group)), None
-    )
+    group = {(group.attribute, group.name): group for group in evidence.groups}.get((found.attribute, found.group))
     for need in {"label", "score"} & set(metric.needs):
         require(
             group is None or len(group.rows.having(need)), f"{stated}, though nobody there has a {need}. {_UNDEFINED}."
@@ -132,5 +131,5 @@ def _leaves(value: Any, place: str = "") -> Iterator[tuple[str, Any]]:
     if not isinstance(value, dict | list):
         yield place.removeprefix("."), value
         return
-    for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from _leaves(each, f"{place}.{key}")
+    for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from _leaves(part, f"{place}.{key}")

@@ -8,14 +8,12 @@ import pandas as pd
 import skops.io
 
 from fairaudit.errors import NotApplicable
-from fairaudit.evidence.gathering import gather
+from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.base import Mitigator, Training
-from fairaudit.mitigation.bench import Bench
-from fairaudit.mitigation.saved import SavedModel
-from fairaudit.mitigation.search import refuse_unsuited, serialise
-from fairaudit.models.skops_files import TRUSTED
+from fairaudit.mitigation.saved import SavedModel, serialise
+from fairaudit.mitigation.trainer import Trainer
 from fairaudit.preprocessing import is_numeric, positive_scores
-from fairaudit.records.split import split
+from fairaudit.registry import Registry
 from fairaudit.stats import Array
 from fairaudit.testing.contract import (
     blaming,
@@ -41,40 +39,38 @@ def check_mitigator(mitigator: Mitigator, data: pd.DataFrame | None = None, **op
     """
     check_declaration(mitigator, Mitigator, ["title", "meaning"])
     require(mitigator.name not in ("all", "audited", "unmitigated"), f"'{mitigator.name}' is reserved. Rename it.")
-    samples = [each.given(options) for each in mitigator_samples()] if data is None else [own_sample(data, options)]
+    samples = [
+        sample.given(options, mitigator) for sample in (mitigator_samples() if data is None else [own_sample(data)])
+    ]
     reasons = []
     for sample in samples:
-        bench, twin = _bench(mitigator, sample), _bench(mitigator, sample.counted.shuffled)
+        trainer, twin = _trainer(sample), _trainer(sample.counted.shuffled)
         try:
             with blaming(f"'{mitigator.name}', in an audit of {sample.title}", _ON_ERROR):
-                _check(mitigator, bench, twin)
+                _check(mitigator, trainer, twin)
         except NotApplicable as reason:
             reasons.append(str(reason))
     check_applied(mitigator.name, reasons, len(samples))
 
 
-def _bench(mitigator: Mitigator, sample: Sample) -> Bench:
-    system = sample.system([mitigator])
-    evidence = gather(system)
-    people = system.split or split(system, evidence.tally, evidence.tally.audited)
-    constraint = system.config.constraint or "demographic-parity"
-    return Bench(system, evidence, people, [system.roles.sensitive[0].column], constraint)
-
-
-def _check(mitigator: Mitigator, bench: Bench, twin: Bench) -> None:
-    refuse_unsuited(bench, mitigator)
-    strengths = mitigator.strengths(bench.system.config) if callable(mitigator.strengths) else mitigator.strengths
-    require(len(strengths), "give it at least one strength.")
-    strength, training, rows = (
-        strengths[len(strengths) // 2],
-        bench.training(mitigator, None),
-        bench.split.held_out.inputs,
+def _trainer(sample: Sample) -> Trainer:
+    config = sample.evidence.config
+    return Trainer(
+        system=AuditedSystem.of(sample.evidence, config.seed), constraint=config.constraint or "demographic-parity"
     )
 
-    model = bench.wrap(mitigator, _fit(mitigator, training, strength))
+
+def _check(mitigator: Mitigator, trainer: Trainer, twin: Trainer) -> None:
+    trainer.refuse_unsuited(mitigator)
+    strengths = mitigator.strengths_for(trainer.evidence.config)
+    require(len(strengths), "give it at least one strength.")
+    strength, training = strengths[len(strengths) // 2], trainer.training(mitigator, None)
+    rows = trainer.system.split.held_out.inputs
+
+    model = trainer.wrap(mitigator, _fit(mitigator, training, strength))
     expected = _output(model, rows)
     _check_each_row_alone(model, rows, expected)
-    _check_strangers(model, rows, [*bench.sensitive, *bench.features])
+    _check_strangers(model, rows, [*trainer.evidence.protected, *trainer.features])
     _check_saving(mitigator, model, rows, expected)
     if mitigator.explain:
         check_results(mitigator.explain(model.estimator, training))
@@ -107,9 +103,8 @@ def _output(model: SavedModel, rows: pd.DataFrame) -> Array:
     """Decisions or, under a budget, the scores: there a decision rightly depends on who else applies."""
     X, budgeted = model.prepare(rows), model.classes is not None and model.budget is not None
     before = fingerprints({"the rows given to predict": X})
-    with warnings.catch_warnings():
-        # A model may warn that it uses its fallback.
-        warnings.simplefilter("ignore", UserWarning)
+    # A model may warn that it uses its fallback.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         output = positive_scores(model.estimator, X) if budgeted else model.decisions(X)
     check_unchanged(before, {"the rows given to predict": X})
     require(output.shape == (len(X),), f"predict gave the shape {output.shape} for {len(X)} rows. Give one value each.")
@@ -147,7 +142,8 @@ def _check_saving(mitigator: Mitigator, model: SavedModel, rows: pd.DataFrame, e
     with blaming("saved with skops and loaded again", remedy):
         saved = serialise(model)
         found = skops.io.get_untrusted_types(data=saved)
-        strangers = sorted(set(found) - TRUSTED - set(mitigator.types))
+        known = {name for loader in Registry().model_loaders.values() for name in loader.types}
+        strangers = sorted(set(found) - known - set(mitigator.types))
         require(not strangers, f"it holds types that fairaudit would refuse. Add them to `types`: {strangers}")
         loaded = skops.io.loads(saved, trusted=found)
         require(_same(_output(loaded, rows), expected), f"it predicts differently. {remedy}")

@@ -1,23 +1,18 @@
 """The small audits that plugins are tried on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from fairaudit.config import load_config
-from fairaudit.evidence.gathering import Evidence, gather
-from fairaudit.mitigation.base import Mitigator
-from fairaudit.profiles import load_profile
-from fairaudit.records.preparation import prepare
-from fairaudit.records.system import System
-from fairaudit.registry import Registry
+from fairaudit.evidence.evidence import Evidence
+from fairaudit.runner.plan import make_plan
+from fairaudit.runner.steps import examine
 from fairaudit.stats import Array
-from fairaudit.tables.opening import open_table
 
 FEATURES = ["skill", "years", "job"]
 COUNT = "number of people"
@@ -31,22 +26,19 @@ class Sample:
     title: str
     frame: pd.DataFrame
     options: Mapping[str, Any]
-
-    def system(self, mitigators: Iterable[Mitigator] = ()) -> System:
-        config = load_config(None, self.options)
-        profile, table = load_profile(config.profile), open_table(self.frame)
-        return prepare(table, config, profile, None, list(mitigators), Registry(), Path(), lambda _: None)
+    #: The metric or mitigator on trial, where that has a say in which columns are read.
+    on_trial: Any = None
 
     @cached_property
     def evidence(self) -> Evidence:
-        return gather(self.system())
+        return examine(make_plan(load_config(None, {**self.options, "data": self.frame}), on_trial=self.on_trial))
 
     def forget(self) -> None:
         """A plugin that failed may have spoilt the evidence."""
         vars(self).pop("evidence", None)
 
-    def given(self, options: Mapping[str, Any]) -> Self:
-        return replace(self, options={**self.options, **options}) if options else self
+    def given(self, options: Mapping[str, Any], on_trial: Any) -> Self:
+        return replace(self, options={**self.options, **options}, on_trial=on_trial)
 
     @cached_property
     def shuffled(self) -> Self:
@@ -61,9 +53,9 @@ class Sample:
         return replace(self, frame=sizes.reset_index(name=COUNT), options={**self.options, "count": COUNT})
 
 
-def own_sample(data: pd.DataFrame, options: Mapping[str, Any]) -> Sample:
+def own_sample(data: pd.DataFrame) -> Sample:
     """Some rows are repeated, or there would be nothing to count."""
-    return Sample("your data", pd.concat([data, data.iloc[::3]], ignore_index=True), options)
+    return Sample("your data", pd.concat([data, data.iloc[::3]], ignore_index=True), {})
 
 
 @cache
@@ -85,7 +77,10 @@ def metric_samples() -> list[Sample]:
         Sample("decisions with no label, score or features", usual, bare | {"decision": "decision"}),
         Sample("decisions in three classes", usual, bare | {"decision": "grade", "positive": "top"}),
         Sample("labels alone", usual, bare | {"label": "label"}),
-        *(Sample(f"{title}, with tiny groups and missing values", awkward, each) for title, each in kinds.items()),
+        *(
+            Sample(f"{title}, with tiny groups and missing values", awkward, options)
+            for title, options in kinds.items()
+        ),
         Sample("a system that selects nobody", usual.assign(decision=0, score=0.25), recorded),
     ]
 

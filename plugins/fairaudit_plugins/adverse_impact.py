@@ -114,7 +114,8 @@ def flip_flop(group: Group, reference: Group) -> tuple[Estimate, None]:
 
 
 def _tables(group: Group, reference: Group) -> StrataTables:
-    return StrataTables.of(*map(selected, Stratified.side_by_side(group, reference)))
+    own, theirs = Stratified.side_by_side(group, reference)
+    return StrataTables.of(selected(own), selected(theirs))
 
 
 def mantel_haenszel(group: Group, reference: Group) -> tuple[Estimate, float | None]:

@@ -1,20 +1,9 @@
 """Selection rates and error rates: everything that follows from counting decisions and labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from fairaudit import (
-    Evidence,
-    Gap,
-    Group,
-    MantelHaenszel,
-    Measurement,
-    Metric,
-    NotApplicable,
-    Rate,
-    Statistic,
-    hookimpl,
-)
+from fairaudit import Evidence, Gap, Groups, Measurement, Metric, NotApplicable, Rate, hookimpl
 from fairaudit.stats import Estimate, average
 
 NO_POSITIVES = "Nobody in the group has a positive label."
@@ -142,20 +131,30 @@ accuracy = Rate(
 )
 
 
-def balanced_accuracy(group: Group) -> Estimate:
-    hits, rejections = true_positive_rate.share(group), true_negative_rate.share(group)
-    if not hits.total or not rejections.total:
-        return Estimate.undefined(NO_NEGATIVES if hits.total else NO_POSITIVES, hits.n + rejections.n)
-    return average(hits, rejections)
+@dataclass(kw_only=True, eq=False)
+class FromRates(Metric):
+    """A figure that is made of rates, worked out for all the groups at once."""
+
+    compute: Callable[[Groups], Estimate]
+
+    def measure(self, evidence: Evidence) -> Iterable[Measurement]:
+        return self.measurements(evidence.groups, self.compute(evidence.groups))
 
 
-def f1(group: Group) -> Estimate:
+def balanced_accuracy(groups: Groups) -> Estimate:
+    hits, rejections = true_positive_rate.share(groups), true_negative_rate.share(groups)
+    estimate = average(hits, rejections)
+    for share, note in [(rejections, NO_NEGATIVES), (hits, NO_POSITIVES)]:
+        estimate = estimate.where(share.total == 0, Estimate.undefined(note, estimate.n))
+    return estimate
+
+
+def f1(groups: Groups) -> Estimate:
     """F1 = 2J / (1 + J), where J = TP / (TP + FP + FN) is a proportion and so has an exact interval."""
-    overlap = group.share(lambda counts: counts.tp, lambda counts: counts.tp + counts.fp + counts.fn)
-    if not overlap.total:
-        return Estimate.undefined("Nobody in the group has a positive label or decision.")
-    value, low, high = (2 * each / (1 + each) for each in (overlap.rate, *overlap.interval()))
-    return Estimate(value, low, high, overlap.n)
+    share = groups.share(lambda counts: counts.tp, lambda counts: counts.tp + counts.fp + counts.fn)
+    overlap = share.estimate("Nobody in the group has a positive label or decision.")
+    value, low, high = (2 * rate / (1 + rate) for rate in (overlap.value, overlap.low, overlap.high))
+    return Estimate(value, low, high, overlap.n, note=overlap.note)
 
 
 @hookimpl
@@ -182,7 +181,6 @@ def fairaudit_metrics() -> list[Metric]:
         selection_rate,
         adverse_rate,
         *comparisons,
-        *map(MantelHaenszel.over, comparisons),
         base_rate,
         true_positive_rate,
         false_positive_rate,
@@ -191,7 +189,7 @@ def fairaudit_metrics() -> list[Metric]:
         precision,
         negative_predictive_value,
         accuracy,
-        Statistic(
+        FromRates(
             name="balanced_accuracy",
             title="Balanced accuracy",
             meaning="The mean of the true positive and true negative rates, which a rare outcome cannot flatter.",
@@ -199,7 +197,7 @@ def fairaudit_metrics() -> list[Metric]:
             unit="share",
             compute=balanced_accuracy,
         ),
-        Statistic(
+        FromRates(
             name="f1",
             title="F1",
             meaning="Precision and the true positive rate in one figure, from 0 to 1.",

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import fairaudit
-from fairaudit import Attribute, InputError, Metric, Summary, hookimpl
+from fairaudit import Evidence, InputError, Measurement, Metric, hookimpl
 from fairaudit.stats import ALPHA, Array, Estimate, Share
 
 if TYPE_CHECKING:
@@ -32,41 +33,56 @@ def parity_score(probabilities: Iterable[float] | Mapping[Any, float]) -> float:
     return min(float(np.exp(np.log(rates).mean()) / rates.mean()), 1.0)
 
 
-def parity_interval(shares: Sequence[Share]) -> tuple[float, float]:
+def parity_interval(shares: Sequence[Share] | Share) -> tuple[float, float]:
     """Bounds on the score over all rates within the groups' exact intervals, which hold together (Bonferroni).
 
     With d(x) = e^x - x - 1, minus the log of the score is the least, over u, of the mean of d(log rate - u).
-    For a given u each group's best and worst rate can be chosen on its own, which leaves a convex search over u.
+    For a given u each group's best and worst rate can be chosen on its own, and that choice changes at few values of u.
     """
-    with np.errstate(divide="ignore"):
-        lows, highs = np.log([share.interval(ALPHA / len(shares)) for share in shares]).T
-
-    def score(distance: Callable[[Array], Array]) -> float:
-        start, stop = min(highs.min(), lows[np.isfinite(lows)].min(initial=0)), highs.max()
-        for _ in range(8):
-            grid = np.linspace(start, stop, 33)
-            means = distance(grid[:, None]).mean(axis=1)
-            start, stop = grid[np.clip(means.argmin() + np.array([-1, 1]), 0, len(grid) - 1)]
-        return math.exp(-means.min())
-
-    def d(x: Array) -> Array:
-        return np.asarray(np.expm1(x) - x)
-
-    high = 1.0 if lows.max() <= highs.min() else score(lambda u: d(np.clip(u, lows, highs) - u))
-    return score(lambda u: np.maximum(d(lows - u), d(highs - u))), high
+    shares = shares if isinstance(shares, Share) else Share.join(shares)
+    lows, highs = shares.interval(ALPHA / len(shares.total))
+    groups, floors = len(lows), np.maximum(lows, 1e-300)
+    # At worst, a group is at the top of its interval until e^u passes the two ends' logarithmic mean.
+    turns = (highs - floors) / np.log(highs / floors)
+    worst = _least_distance(turns, highs, leaving=highs, entering=floors, groups=groups) if lows.all() else math.inf
+    if lows.max() <= highs.min():
+        return math.exp(-worst), 1.0
+    # At best, it is at the end nearer to e^u, and adds nothing while that is within its interval.
+    ends, nothing = np.append(floors, highs), np.full(groups, np.nan)
+    best = _least_distance(ends, floors, np.append(floors, nothing), np.append(nothing, highs), groups)
+    return math.exp(-worst), math.exp(-best)
 
 
-def _estimate(attribute: Attribute) -> Estimate:
-    selected = (
-        group.share(lambda counts: counts.favorable, lambda counts: counts.people) for group in attribute.groups
-    )
-    shares = [share for share in selected if share.total]
-    if len(shares) < 2:
-        return Estimate.undefined("There are fewer than two groups.", attribute.people)
-    if (none := sum(not share.count for share in shares)) == len(shares):
-        return Estimate.undefined("Nobody got the favorable decision.", attribute.people)
+def _least_distance(turns: Array, first: Array, leaving: Array, entering: Array, groups: int) -> float:
+    """The sum starts with the `first` rates. As e^u passes each of the `turns`, one leaves and one enters, or NaN."""
+
+    def terms(rates: Array) -> Array:
+        return np.where(np.isnan(rates), 0, [np.ones(len(rates)), rates, np.log(rates)])
+
+    order = np.argsort(turns)
+    steps = np.column_stack([terms(first).sum(axis=1), (terms(entering) - terms(leaving))[:, order]])
+    number, total, logs = steps.cumsum(axis=1)
+    # Between two turns, the sum is least where e^u is the mean of its rates.
+    at = np.clip(total / number, np.append(1e-300, turns[order]), np.append(turns[order], 1))
+    return float((total / at - logs + number * (np.log(at) - 1)).min() / groups)
+
+
+@dataclass(kw_only=True, eq=False)
+class ParityScore(Metric):
+    def measure(self, evidence: Evidence) -> Iterable[Measurement]:
+        selected = evidence.groups.share(lambda counts: counts.favorable, lambda counts: counts.people)
+        for attribute, start in evidence.starts.items():
+            own = np.arange(start, start + len(attribute.groups))
+            yield self.measurement(attribute, _estimate(selected.take(own[selected.total[own] > 0]), attribute.people))
+
+
+def _estimate(shares: Share, people: float) -> Estimate:
+    if len(shares.total) < 2:
+        return Estimate.undefined("There are fewer than two groups.", people)
+    if (none := int(np.sum(shares.count == 0))) == len(shares.total):
+        return Estimate.undefined("Nobody got the favorable decision.", people)
     note = f"It is 0 because nobody in {none} of the groups got the favorable decision." if none else None
-    return Estimate(parity_score(share.rate for share in shares), *parity_interval(shares), attribute.people, note=note)
+    return Estimate(parity_score(shares.rate), *parity_interval(shares), people, note=note)
 
 
 def fairness_report(y: Any, y_pred: Any, sensitives: Any, model_name: str, *, positive: Any = None) -> pd.DataFrame:
@@ -107,11 +123,10 @@ def fairness_report(y: Any, y_pred: Any, sensitives: Any, model_name: str, *, po
 @hookimpl
 def fairaudit_metrics() -> list[Metric]:
     return [
-        Summary(
+        ParityScore(
             name="parity_score",
             title="Parity score",
             meaning="The geometric mean of the groups' selection rates over their mean. It is 1 when they are equal, "
             "and stays near 1 until they are far apart.",
-            compute=_estimate,
         )
     ]

@@ -16,9 +16,7 @@ from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
 import fairaudit
-from fairaudit.mitigation import study
-from fairaudit.models import scoring
-from fairaudit.records.split import split
+from fairaudit.evidence.split import split
 from support import adult, applicants, measured, run, run_to_report
 
 PEOPLE = applicants(4000)
@@ -106,11 +104,10 @@ def test_changing_the_held_out_labels_changes_no_fitted_model(compared, monkeypa
     def with_wrong_labels(*arguments):
         parts = split(*arguments)
         flipped = 1 - parts.held_out.y
-        records = parts.held_out.records.assign(label=flipped.astype(int))
-        return replace(parts, held_out=replace(parts.held_out, y=flipped, records=records))
+        records = parts.held_out.frame.assign(label=flipped.astype(int))
+        return replace(parts, held_out=replace(parts.held_out, y=flipped, frame=records))
 
-    monkeypatch.setattr(study, "split", with_wrong_labels)
-    monkeypatch.setattr(scoring, "split", with_wrong_labels)
+    monkeypatch.setattr("fairaudit.evidence.split.split", with_wrong_labels)
     changed = fairaudit.audit(PEOPLE, mitigate=BUILT_IN, **REFERENCE)
     assert measured(changed, "accuracy", attribute=None).value == pytest.approx(
         1 - measured(compared, "accuracy", attribute=None).value

@@ -112,7 +112,7 @@ def test_neither_row_order_nor_counts_matter():
     counted = audit(frame.assign(n=20), model, count="n")
     repeated = audit(pd.concat([frame] * 20).sample(frac=1, random_state=0), model)
     for metric in (SHIFT, "counterfactual_flip_rate"):
-        one, other = (measured(result, metric).model_dump() for result in (counted, repeated))
+        one, other = (measured(result, metric).model_dump(exclude={"scope"}) for result in (counted, repeated))
         assert one == pytest.approx(other)
     assert any("seeded sample" in (table.note or "") for table in counted.report.tables)
 

@@ -33,8 +33,8 @@ def test_a_planted_proxy_is_found_with_the_auc_that_theory_gives():
     frame["skill"] += frame.race == "b"
     report = audit(frame)
     assert proxies(report) == {("race", "skill", "b")}
-    for group in ("feature: skill", None):
-        found = measured(report, "proxies", group, "race")
+    for scope in ({"feature": "skill"}, {}):
+        found = measured(report, "proxies", None, "race", **scope)
         assert found.low < norm.cdf(1 / np.sqrt(2)) < found.high < found.low + 0.06
     assert measured(report, "proxies", None, "sex").note == "No proxy was confirmed."
 
@@ -78,7 +78,7 @@ def test_copies_of_a_record_and_ids_are_not_learned_by_heart():
 def test_a_table_of_counts_gives_the_auc_of_its_cells():
     cells = [("F", "nurse", 8000), ("F", "driver", 2000), ("M", "nurse", 3000), ("M", "driver", 7000)]
     frame = pd.DataFrame([(*cell, d) for cell in cells for d in (0, 1)], columns=["sex", "job", "n", "decision"])
-    found = measured(audit(frame, sensitive="sex", count="n"), "proxies", "feature: job", "sex")
+    found = measured(audit(frame, sensitive="sex", count="n"), "proxies", None, "sex", feature="job")
     assert found.value == pytest.approx((0.8 + 0.7) / 2, abs=0.01)
 
 
@@ -87,8 +87,9 @@ def test_weights_are_respected():
     found = measured(
         audit(frame.assign(w=np.where((frame.job == "nurse") & (frame.sex == "F"), 8, 1)), weight="w"),
         "proxies",
-        "feature: job",
+        None,
         "sex",
+        feature="job",
     )
     assert found.value == pytest.approx((0.8 + 2 / 3) / 2, abs=0.02)
 
@@ -105,7 +106,7 @@ def test_odd_columns_and_small_or_unknown_groups_are_taken_in_stride():
     frame.loc[:99, "sex"] = None
     frame.loc[:2, "race"] = "d"
     report = audit(frame)
-    assert measured(report, "proxies", "feature: empty", "sex").value == 0.5
+    assert measured(report, "proxies", None, "sex", feature="empty").value == 0.5
     assert "smallest 1 of the 4" in measured(report, "proxies", None, "race").note
     too_few = measured(audit(people(30)), "proxies", None, "sex")
     assert too_few.value is None

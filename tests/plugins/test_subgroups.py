@@ -29,7 +29,7 @@ def audit(frame, **options):
 
 
 def subgroups(report):
-    return {found.group: found for found in report.measurements if found.metric == "subgroups" and found.group}
+    return {found.scope["subgroup"]: found for found in report.measurements if "subgroup" in found.scope}
 
 
 def test_a_planted_subgroup_is_found_alone_and_measured():
@@ -130,7 +130,7 @@ def test_order_and_counts_make_no_difference_to_either_diagnosis():
         for report in (audit(frame, count="n"), audit(repeated))
     )
     assert one == two
-    assert "sex = F and job = driver" in [found.group for found in one]
+    assert "sex = F and job = driver" in [found.scope.get("subgroup") for found in one]
 
 
 def test_without_features_it_runs_only_where_intersections_miss_a_triple():

@@ -59,8 +59,8 @@ def test_page_one_stays_one_page_with_forty_long_names():
         frame, sensitive=["category", "group"], decision="decision", label="label", positive_is="adverse"
     )
     checked = {check.metric for check in result.report.checks}
-    result.report.measurements = [each for each in result.report.measurements if each.metric in checked]
-    (path,) = result.save(format="pdf")
+    only_checked = [found for found in result.report.measurements if found.metric in checked]
+    (path,) = fairaudit.AuditResult(result.report.model_copy(update={"measurements": only_checked})).save(format="pdf")
     text = pages(path)
     assert "not a legal opinion" in text[0]
     assert all(f"number {index}" in " ".join(text) for index in range(40))

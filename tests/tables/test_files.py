@@ -191,7 +191,7 @@ def test_a_workbook_that_would_fill_the_memory_is_refused(monkeypatch):
         sheet.write("XFD1048576", "stray")
     with pytest.raises(InputError, match="stray cell"):
         fairaudit.audit("data.xlsx", **ROLES)
-    monkeypatch.setattr("fairaudit.tables.excel.MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr("fairaudit_plugins.sources.excel.MAX_UNPACKED_BYTES", 10**6)
     with zipfile.ZipFile(workbook(LAYOUTS["plain"]), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * 10**6)
     with pytest.raises(InputError, match="unpacks to"):

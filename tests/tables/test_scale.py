@@ -16,8 +16,8 @@ OPTIONS = {"sensitive": ["group", "age:40"], "label": "label", "positive_is": "f
 @pytest.mark.parametrize("order", [lambda scores: scores, np.sort], ids=["shuffled", "sorted"])
 @pytest.mark.parametrize("n", [20_000, 20_001])
 def test_the_median_is_exact_when_it_takes_several_passes(monkeypatch, order, n):
-    monkeypatch.setattr("fairaudit.evidence.selection.FEW_ROWS", 5)
-    monkeypatch.setattr("fairaudit.evidence.selection.BUCKETS", 8)
+    monkeypatch.setattr("fairaudit.records.selection.FEW_ROWS", 5)
+    monkeypatch.setattr("fairaudit.records.selection.BUCKETS", 8)
     scores = order(np.random.default_rng(0).lognormal(0, 4, n))
     pd.DataFrame({"group": np.arange(n) % 2, "score": scores}).to_parquet("data.parquet")
     result = fairaudit.audit("data.parquet", sensitive="group", score="score", positive_is="favorable")

@@ -17,10 +17,10 @@ class Ledger:
     """A place is the positive decision, whether it helps or harms. Need is a positive label."""
 
     def __init__(self, evidence: Evidence) -> None:
-        assert evidence.config.budget is not None
+        assert evidence.budget is not None
         self.evidence = evidence
         self.people = evidence.everyone.counts.people
-        self.places = evidence.config.budget.places(self.people)
+        self.places = evidence.budget.places(self.people)
         self.knows_need = evidence.unmet({"classification", "label"}) is None
 
     def allocated(self, group: Group) -> float:

@@ -100,7 +100,7 @@ class Experiment:
         for name in evidence.protected:
             if name in self._model.features and name not in self.sensitives:
                 raise NotApplicable(f"The model takes '{name}', from which the groups were made, so it cannot be set.")
-        others = [*evidence.protected, evidence.config.id, evidence.roles.count]
+        others = [*evidence.protected, evidence.roles.id, evidence.roles.count]
         features = [name for name in evidence.features if name not in others]
         options = evidence.config.options_for(CausalOptions)
         check_families(options.families, features)

@@ -29,7 +29,7 @@ class Strength(NamedTuple):
 
     @property
     def is_proxy(self) -> bool:
-        return self.area.low > 0.5 and self.area.value >= LEAST_AUC
+        return bool(self.area.low > 0.5 and self.area.value >= LEAST_AUC)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -60,18 +60,18 @@ class Proxies(Metric):
     def _results(
         self, attribute: Attribute, overall: Strength, alone: dict[str, Strength], notes: list[str]
     ) -> Iterator[Measurement | Table]:
-        proxies = {name: each for name, each in alone.items() if each.is_proxy}
+        proxies = {name: strength for name, strength in alone.items() if strength.is_proxy}
         found = f"Clearest for {overall.group}." if overall.is_proxy else "No proxy was confirmed."
         if overall.is_proxy and not proxies:
             found += " No feature alone was confirmed as a proxy, but together they are one."
         yield self.measurement(attribute, overall.area, note=" ".join([found, *notes]))
-        for name, each in alone.items():
+        for name, strength in alone.items():
             note = (
-                f"A proxy for {each.group}."
-                if each.is_proxy
-                else f"Not confirmed as a proxy. Clearest for {each.group}."
+                f"A proxy for {strength.group}."
+                if strength.is_proxy
+                else f"Not confirmed as a proxy. Clearest for {strength.group}."
             )
-            yield self.measurement(attribute, each.area, group=f"feature: {name}", note=note)
+            yield self.measurement(attribute, strength.area, scope={"feature": name}, note=note)
         if proxies:
             yield _table(attribute, proxies)
 
@@ -80,7 +80,7 @@ def _strengths(
     evidence: Evidence, index: int, codes: Array, levels: dict[str, list[Array]], alpha: float
 ) -> tuple[Strength, dict[str, Strength]]:
     """For all the features together, and for each from the strongest down. `codes` are the groups to tell."""
-    halves, names = evidence.halves, evidence.tally.categories[index].names
+    halves, names = evidence.halves, evidence.group_names[index]
     known = halves.rows.groups[:, index] >= 0
     rows, target = halves.rows.take(known), np.full(len(names), len(codes))
     target[codes] = np.arange(len(codes))
@@ -92,14 +92,14 @@ def _strengths(
         return max((Strength(area, names[code]) for area, code in zip(areas, codes, strict=True)), key=_rank)
 
     alone = {
-        name: max((strongest(task.alone(each[known], alpha)) for each in ways), key=_rank)
+        name: max((strongest(task.alone(way[known], alpha)) for way in ways), key=_rank)
         for name, ways in levels.items()
     }
     inputs = [(halves.features[name], ways[0][known]) for name, ways in levels.items()]
     forest = strongest(task.together(inputs, alpha, evidence.config.seed))
     # All the features tell at least as much as any one of them, even where the forest fails to find it.
     overall = max(forest, *alone.values(), key=_rank)
-    return overall, dict(sorted(alone.items(), key=lambda each: _rank(each[1]), reverse=True))
+    return overall, dict(sorted(alone.items(), key=lambda item: _rank(item[1]), reverse=True))
 
 
 def _rank(strength: Strength) -> tuple[bool, float]:

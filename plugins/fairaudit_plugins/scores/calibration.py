@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtrc, chdtri, ndtri
 
 from fairaudit import (
     Chart,
@@ -19,6 +19,7 @@ from fairaudit import (
     Rate,
     Rows,
     Series,
+    Stratified,
 )
 from fairaudit.stats import ALPHA, Array, Estimate, Share, StrataTables, difference, quantiles
 
@@ -38,9 +39,12 @@ class Bands:
 
     @classmethod
     def of(cls, rows: Rows, edges: Array) -> "Bands":
-        band = np.searchsorted(edges, rows.score)
+        return cls.numbered(rows, np.searchsorted(edges, rows.score), len(edges) + 1)
+
+    @classmethod
+    def numbered(cls, rows: Rows, band: Array, bands: int) -> "Bands":
         people, squares, score, observed = (
-            np.bincount(band, rows.weight * values, len(edges) + 1)
+            np.bincount(band, rows.weight * values, bands)
             for values in (1, rows.weight / rows.count, rows.score, rows.label)
         )
         filled = np.where(people > 0, people, 1)
@@ -90,20 +94,54 @@ class CalibrationDifference(Comparison):
     """Mantel-Haenszel, with bands of the score as the strata."""
 
     def contrast(self, group: Group, other: Group) -> Contrast:
-        own, theirs = _labeled(group), _labeled(other)
-        undefined = Estimate.undefined("The two groups have no labelled people with similar scores.")
-        if not len(own) or not len(theirs):
-            return Contrast(undefined, undefined, undefined)
-        # The smaller group sets the bands, so that each has some of its people.
-        smaller = min(own, theirs, key=lambda rows: (rows.people, rows.score.sum()))
-        edges = _edges(smaller, max(BANDS, round(smaller.size ** (1 / 2))))
-        first, second = (Bands.of(rows, edges) for rows in (own, theirs))
-        tables = StrataTables.of(*(Share(each.observed * each.size, each.size) for each in (first, second)))
-        if not len(tables.n1):
-            return Contrast(undefined, undefined, undefined)
-        one, two = tables.shares()
-        affected = one.n * abs(one.rate - two.rate)
-        return Contrast(difference(one, two), one.estimate(), two.estimate(), tables.p_value(), affected=affected)
+        return _at_equal_scores(group, other, within_strata=False)
+
+    def within_strata(self) -> Comparison:
+        return StratifiedCalibration.over(self)
+
+
+@dataclass(kw_only=True, eq=False)
+class StratifiedCalibration(Stratified):
+    """The same, with each band of the score in each stratum."""
+
+    def contrast(self, group: Group, other: Group) -> Contrast:
+        return _at_equal_scores(group, other, within_strata=True)
+
+    def pooling_p_value(self, group: Group, other: Group) -> float:
+        """Cochran's Q, on the strata's own differences and the precision that their intervals imply."""
+        _, own, theirs = np.intersect1d(group.strata[0], other.strata[0], return_indices=True)
+        parts = [(group.within(first), other.within(second)) for first, second in zip(own, theirs, strict=True)]
+        sizable = [part for part in parts if min(side.counts.labeled for side in part) >= LEAST_IN_POINT]
+        found = [estimate for part in sizable if (estimate := self.pooled.contrast(*part).estimate).defined]
+        if len(found) < 2:
+            return np.nan
+        values = np.array([estimate.value for estimate in found])
+        weights = (2 * ndtri(1 - ALPHA / 2) / np.array([estimate.high - estimate.low for estimate in found])) ** 2
+        return float(chdtrc(len(found) - 1, weights @ (values - np.average(values, weights=weights)) ** 2))
+
+
+def _at_equal_scores(group: Group, other: Group, *, within_strata: bool) -> Contrast:
+    sides = _labeled(group), _labeled(other)
+    undefined = Estimate.undefined("The two groups have no labelled people with similar scores.")
+    if not all(map(len, sides)):
+        return Contrast(undefined, undefined, undefined)
+    # The smaller group sets the bands, so that each has some of its people.
+    smaller = min(sides, key=lambda rows: (rows.people, rows.score.sum()))
+    edges = _edges(smaller, max(BANDS, round(smaller.size ** (1 / 2))))
+    cells = [
+        np.searchsorted(edges, rows.score) + (rows.stratum * (len(edges) + 1) if within_strata else 0) for rows in sides
+    ]
+    used = np.unique(np.concatenate(cells))
+    bands = [
+        Bands.numbered(rows, np.searchsorted(used, own), len(used)) for rows, own in zip(sides, cells, strict=True)
+    ]
+    first, second = (Share(side.observed * side.size, side.size) for side in bands)
+    tables = StrataTables.of(first, second)
+    if not len(tables.n1):
+        return Contrast(undefined, undefined, undefined)
+    one, two = tables.shares()
+    affected = one.n * abs(one.rate - two.rate)
+    return Contrast(difference(one, two), one.estimate(), two.estimate(), tables.p_value(), affected=affected)
 
 
 def _excess(rows: Rows, edges: Array, expected: Array) -> Estimate:

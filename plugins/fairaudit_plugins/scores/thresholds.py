@@ -1,6 +1,5 @@
 """The impact ratio that each threshold on the score would give."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -26,11 +25,15 @@ class ImpactAcrossThresholds(Metric):
             for group in attribute.groups:
                 if group is attribute.reference:
                     continue
-                pairs = zip(cuts.tolist(), _favored(group, cuts, high_helps), theirs, strict=True)
-                usable = {cut: (own, other) for cut, own, other in pairs if own.total and other.count}
-                yield self.measurement(group, _lowest(usable), reference=attribute.reference.name)
-                ratios = {cut: stats.ratio(*pair) for cut, pair in usable.items()}
-                points = [Point(x=cut, y=each.value, low=each.low, high=each.high) for cut, each in ratios.items()]
+                own = _favored(group, cuts, high_helps)
+                usable = (own.total > 0) & (theirs.count > 0)
+                pair = own.take(usable), theirs.take(usable)
+                yield self.measurement(group, _lowest(*pair), reference=attribute.reference.name)
+                if attribute.is_intersection:
+                    continue
+                ratios = stats.ratio(*pair)
+                figures = zip(cuts[usable], ratios.value, ratios.low, ratios.high, strict=True)
+                points = [Point(x=cut, y=value, low=low, high=high) for cut, value, low, high in figures]
                 series.append(Series(name=str(group.name), points=points))
             if not attribute.is_intersection:
                 yield Chart(
@@ -44,22 +47,20 @@ class ImpactAcrossThresholds(Metric):
                 )
 
 
-def _favored(group: Group, cuts: Array, high_helps: bool) -> list[Share]:
+def _favored(group: Group, cuts: Array, high_helps: bool) -> Share:
+    """With an entry for each cut."""
     rows = group.rows.having("score")
     running = np.append(0, np.cumsum(rows.weight))
-    at_most, total, size = running[np.searchsorted(rows.score, cuts, "right")], running[-1], rows.size
-    return [Share(total - count if high_helps else count, total, size) for count in at_most.tolist()]
+    at_most, total = running[np.searchsorted(rows.score, cuts, "right")], np.full(len(cuts), running[-1])
+    return Share(total - at_most if high_helps else at_most, total, np.full(len(cuts), rows.size))
 
 
-def _lowest(pairs: dict[float, tuple[Share, Share]]) -> Estimate:
+def _lowest(own: Share, theirs: Share) -> Estimate:
     """The interval holds for all the thresholds at once, since the lowest of many is low by chance."""
-    if not pairs:
+    if not len(own.total):
         return Estimate.undefined("No threshold gives a ratio for this group.")
-    ratios = {cut: stats.ratio(*pair, stats.ALPHA / len(pairs)) for cut, pair in pairs.items()}
-    cut = min(ratios, key=lambda each: ratios[each].value)
-    low = min(each.low for each in ratios.values())
-    high = min((each.high for each in ratios.values()), default=math.inf)
-    return Estimate(ratios[cut].value, low, high, ratios[cut].n)
+    ratios = stats.ratio(own, theirs, stats.ALPHA / len(own.total))
+    return Estimate(ratios.value.min(), ratios.low.min(), ratios.high.min(), own.total[0])
 
 
 METRICS: list[Metric] = [

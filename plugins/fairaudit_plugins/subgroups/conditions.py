@@ -41,12 +41,12 @@ class Condition:
 
 def conditions(evidence: Evidence) -> Iterator[Condition]:
     rows = evidence.halves.rows
-    for attribute, categories, codes in zip(evidence.singles, evidence.tally.categories, rows.groups.T, strict=True):
+    for attribute, names, codes in zip(evidence.singles, evidence.group_names, rows.groups.T, strict=True):
         for code in _common(codes, rows.count):
             if code >= 0:
-                yield Condition(f"{attribute.name} = {categories.names[code]}", codes, code, code + 1, is_group=True)
+                yield Condition(f"{attribute.name} = {names[code]}", codes, code, code + 1, is_group=True)
     for name, feature in evidence.halves.features.items():
-        if name.casefold() != (evidence.config.id or "").casefold():
+        if name != evidence.roles.id:
             yield from _of_feature(name, feature, rows.count)
 
 

@@ -25,7 +25,7 @@ class Harm(NamedTuple):
     harmed: Array
 
 
-class Trial(NamedTuple):
+class SubgroupTest(NamedTuple):
     subgroup: Subgroup
     own: Share
     peers: Share
@@ -35,13 +35,13 @@ class Trial(NamedTuple):
     def against(self) -> str:
         if not self.subgroup.names_a_group:
             return "everyone else"
-        only_groups = all(each.is_group for each in self.subgroup.conditions)
+        only_groups = all(condition.is_group for condition in self.subgroup.conditions)
         return "other groups" if only_groups else "other groups with these features"
 
     @property
     def matters(self) -> bool:
         own, peers = self.own.rate, self.peers.rate
-        return own > peers and (peers <= LEAST_GAP * own or 1 - own <= LEAST_GAP * (1 - peers))
+        return bool(own > peers and (peers <= LEAST_GAP * own or 1 - own <= LEAST_GAP * (1 - peers)))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -58,23 +58,23 @@ class Subgroups(Metric):
             raise NotApplicable(f"Each half of the data needs {2 * LEAST_PEOPLE} people to search. {harm.definition}")
         candidates = search(list(conditions(evidence)), halves.rows, harm.harmed, first)
         rows, harmed = halves.rows.take(later), harm.harmed[later]
-        trials = [trial for each in candidates if (trial := _try(each, rows, harmed, later))]
-        corrected = stats.holm([trial.p_value for trial in trials])
-        confirmed = [trial for trial, p in zip(trials, corrected, strict=True) if p < stats.ALPHA and trial.matters]
+        tests = [test for subgroup in candidates if (test := _try(subgroup, rows, harmed, later))]
+        corrected = stats.holm([test.p_value for test in tests])
+        confirmed = [test for test, p in zip(tests, corrected, strict=True) if p < stats.ALPHA and test.matters]
         confirmed = list(_unexplained(confirmed, rows, harmed, later))
 
         everyone = _share(rows, harmed, np.ones(len(rows), dtype=bool))
         found = [] if confirmed else ["No subgroup was confirmed to fare worse."]
         note = " ".join([harm.definition, "This is the rate for everyone in the held-out half.", *found, *halves.notes])
         yield self.measurement(evidence.everyone, replace(everyone.estimate(), note=note))
-        for trial in confirmed:
-            note = f"{harm.title}, against {_written(trial.peers)} for {trial.against}."
+        for test in confirmed:
+            note = f"{harm.title}, against {_written(test.peers)} for {test.against}."
             yield self.measurement(
                 evidence.everyone,
-                replace(trial.own.estimate(), note=note),
-                group=trial.subgroup.name,
-                reference=trial.against,
-                p_value=trial.p_value,
+                replace(test.own.estimate(), note=note),
+                scope={"subgroup": test.subgroup.name},
+                reference=test.against,
+                p_value=test.p_value,
             )
         if confirmed:
             yield _table(confirmed, harm)
@@ -98,31 +98,31 @@ def _share(rows: Rows, harmed: Array, among: Array) -> Share:
     return Share(count, total, None if np.array_equal(rows.weight, rows.count) else rows.size_of(among))
 
 
-def _try(subgroup: Subgroup, rows: Rows, harmed: Array, which: Array) -> Trial | None:
+def _try(subgroup: Subgroup, rows: Rows, harmed: Array, which: Array) -> SubgroupTest | None:
     """A subgroup must fare worse than its peers and than everyone else, so the larger p-value counts."""
     members, alike = subgroup.members(which), subgroup.peers(which)
     if min(rows.count[members].sum(), rows.count[alike].sum()) < LEAST_PEOPLE:
         return None
     own, peers, rest = (_share(rows, harmed, among) for among in (members, alike, ~members))
-    return Trial(subgroup, own, peers, max(_worse(own, peers), _worse(own, rest)))
+    return SubgroupTest(subgroup, own, peers, max(_worse(own, peers), _worse(own, rest)))
 
 
 def _worse(own: Share, other: Share) -> float:
     return stats.p_value(own, other) if own.rate > other.rate else 1.0
 
 
-def _unexplained(trials: list[Trial], rows: Rows, harmed: Array, which: Array) -> Iterator[Trial]:
+def _unexplained(tests: list[SubgroupTest], rows: Rows, harmed: Array, which: Array) -> Iterator[SubgroupTest]:
     """Leave out a subgroup that fares worse only because it overlaps earlier ones."""
     covered = np.zeros(len(rows), dtype=bool)
-    for trial in trials:
-        members = trial.subgroup.members(which)
+    for test in tests:
+        members = test.subgroup.members(which)
         sides = [
             (_share(rows, harmed, side & members), _share(rows, harmed, side & ~members))
             for side in (covered, ~covered)
         ]
         if min(_worse(*side) for side in sides) < stats.ALPHA:
             covered |= members
-            yield trial
+            yield test
 
 
 def _written(share: Share) -> str:
@@ -132,12 +132,12 @@ def _written(share: Share) -> str:
     return f"{share.rate:.{digits}%} of {share.n:,.0f} ({low:.{digits}%} to {high:.{digits}%})"
 
 
-def _table(confirmed: list[Trial], harm: Harm) -> Table:
+def _table(confirmed: list[SubgroupTest], harm: Harm) -> Table:
     return Table(
         title="Subgroups that fare worse",
         note="Found in one half of the people, and confirmed and measured in the other. These are leads, not verdicts.",
         columns=[Column(title="Subgroup"), Column(title=f"{harm.title} (95% interval)"), Column(title="Compared with")],
         rows=[
-            [each.subgroup.name, _written(each.own), f"{_written(each.peers)} for {each.against}"] for each in confirmed
+            [test.subgroup.name, _written(test.own), f"{_written(test.peers)} for {test.against}"] for test in confirmed
         ],
     )

@@ -1,0 +1,116 @@
+"""The audit's one split: 70% of the labelled people to fit on, and 30% held out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from fairaudit.errors import InputError
+from fairaudit.evidence.halves import tell_apart
+from fairaudit.evidence.rows import RowReader
+from fairaudit.evidence.tally import Tally
+from fairaudit.preprocessing import row_hashes
+from fairaudit.records.records import Records
+from fairaudit.stats.estimate import Array
+
+HELD_OUT = 0.3
+FOLDS = 4
+MAX_PEOPLE = 5_000_000
+LEAST_PEOPLE = 20
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class People:
+    """Records in memory, one for each person. `y` is the label: 0 and 1, or a quantity."""
+
+    #: The tally of the records that they come from.
+    tally: Tally
+    frame: pd.DataFrame
+    y: Array
+    groups: Array
+    #: The row that each came from. With --count, several share one.
+    row: Array
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, which: Array) -> "People":
+        frame = self.frame.iloc[which].reset_index(drop=True)
+        return People(tally=self.tally, frame=frame, y=self.y[which], groups=self.groups[which], row=self.row[which])
+
+    @cached_property
+    def inputs(self) -> pd.DataFrame:
+        return self.tally.records.model_inputs(nw.from_native(self.frame))
+
+    @cached_property
+    def sensitive_features(self) -> pd.DataFrame:
+        """Each sensitive column's group names, with None where the group is not known."""
+        columns = zip(self.tally.records.having("group"), self.groups.T, strict=True)
+        names = {key: np.array([*found.names, None], dtype=object) for key, found in self.tally.coding.groups.items()}
+        return pd.DataFrame({column.name: names[column.key][codes] for column, codes in columns}, dtype=object)
+
+    def as_records(self, outputs: pd.DataFrame | dict[str, Array]) -> Records:
+        """As records to audit, with these decisions and scores."""
+        frame = self.frame.drop(columns=["decision", "score"], errors="ignore")
+        frame = frame.assign(first=~pd.Series(self.row).duplicated(), **outputs)
+        return self.tally.records.with_table(self.tally.records.table.with_frame(nw.from_native(frame)))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Split:
+    training: People
+    held_out: People
+    #: Each training person's fold, for choosing among models without touching the held-out people.
+    folds: Array
+
+
+def split(tally: Tally, seed: int) -> Split:
+    """Stratified by groups and label, and the same whatever the order of the rows."""
+    records, total = tally.records, tally.people[tally.audited & (tally.label >= 0)].sum()
+    if not LEAST_PEOPLE <= total <= MAX_PEOPLE:
+        raise InputError(
+            f"training needs between {LEAST_PEOPLE} and {MAX_PEOPLE:,} people with a label, and there are "
+            f"{total:,.0f}. " + ("Give a random sample of the rows." if total > MAX_PEOPLE else "Give more rows.")
+        )
+    batch = records.table.collect(records.table.frame)
+    rows, frame = RowReader(tally, seed).code(batch), batch.to_pandas().drop(columns="count", errors="ignore")
+    usable = ~np.isnan(rows.label * rows.weight) & (rows.decision >= 0)
+    keys = {column.name: column.key for column in records.having("input")}
+    content = [keys[name] for name in sorted(records.inputs.features)]
+    row_hash = row_hashes(
+        frame[content + records.keys("decision", "score") + records.keys("stratum", "weight", "probability")]
+    )
+    identity = row_hashes(frame[[keys[name] for name in records.inputs.identity]])
+    order = np.lexsort([identity, row_hash, rows.label, *rows.groups.T])
+    chosen = np.repeat(order, np.where(usable, rows.count, 0).astype(int)[order])
+    people = People(tally=tally, frame=frame, y=rows.label, groups=rows.groups, row=rows.position).take(chosen)
+
+    random = np.random.default_rng(seed)
+    bands = people.y if tally.coding.label else np.digitize(people.y, np.quantile(people.y, [0.25, 0.5, 0.75]))
+    unit = _units(people, row_hash[chosen]) if records.inputs.features else np.arange(len(people))
+    order = np.lexsort([random.permutation(unit[-1] + 1)[unit], *people.groups.T, bands])
+    turn = np.cumsum(np.diff(unit[order], prepend=-1) != 0) - 1
+    held_out = (np.diff(np.floor(np.arange(turn[-1] + 2) * HELD_OUT + random.random())) > 0)[turn]
+    training = order[~held_out]
+    shuffle = random.permutation(len(training))
+    folds = (np.unique(turn[~held_out], return_inverse=True)[1] % FOLDS)[shuffle]
+    return Split(training=people.take(training[shuffle]), held_out=people.take(order[held_out]), folds=folds)
+
+
+def _units(people: People, row_hash: Array) -> Array:
+    """What goes to one side together: each person or, where records are mostly copies, all the copies of one.
+
+    A model would otherwise be tested on the very records that it learned. With few kinds of record, or features
+    that do not tell them apart, equal records are simply people who are alike.
+    """
+    changes = (np.diff(row_hash) != 0) | (np.diff(people.y) != 0) | np.diff(people.groups, axis=0).any(axis=1)
+    record = np.append(0, np.cumsum(changes))
+    records = record[-1] + 1
+    are_copies = 100 <= records <= len(people) / 1.5 and tell_apart(row_hash, records)
+    if not are_copies:
+        return np.arange(len(people))
+    # A record that is a sizable share of everyone would unbalance the split, so its people go separately.
+    is_common = (np.bincount(record) > len(people) / 50)[record]
+    return np.append(0, np.cumsum(changes | is_common[1:]))

@@ -1,0 +1,146 @@
+"""What each mitigator is handed to learn from, and how what it returns becomes a model of raw rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import narwhals as nw
+import pandas as pd
+
+from fairaudit import spelling
+from fairaudit.config import Constraint
+from fairaudit.errors import NotApplicable
+from fairaudit.evidence.evidence import Evidence
+from fairaudit.evidence.split import People
+from fairaudit.mitigation.audited import AuditedSystem
+from fairaudit.mitigation.base import Mitigator, Training
+from fairaudit.mitigation.saved import SavedModel
+from fairaudit.preprocessing import group_names, is_numeric
+from fairaudit.records.sensitive import MAX_GROUPS
+from fairaudit.schema import GroupUse
+from fairaudit.stats import Array
+from fairaudit.tables.batch import Batch
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Trainer:
+    system: AuditedSystem
+    constraint: Constraint
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.system.evidence
+
+    @cached_property
+    def features(self) -> list[str]:
+        return [name for name in self.evidence.features if name not in self.evidence.protected]
+
+    @cached_property
+    def budget(self) -> float | None:
+        return float(self.system.rule.budget.amount) if self.system.rule.budget else None
+
+    @cached_property
+    def training_groups(self) -> Array:
+        return self.groups(self.system.split.training)
+
+    def groups(self, people: People) -> Array:
+        """The name of each person's group among those to equalise."""
+        return group_names(people.sensitive_features[list(self.evidence.roles.targets)])
+
+    def refuse_unsuited(self, mitigator: Mitigator) -> None:
+        counts = self.evidence.everyone.counts
+        if reason := self.evidence.unmet(mitigator.needs):
+            raise NotApplicable(reason)
+        if "features" in mitigator.needs and not self.features:
+            raise NotApplicable("Every feature is a sensitive column.")
+        if "score" in mitigator.needs and self.budget is not None:
+            raise NotApplicable("It moves the cut-offs itself, so it cannot keep to a budget.")
+        if "score" in mitigator.needs and counts.scored < counts.people:
+            raise NotApplicable(f"{counts.people - counts.scored:,.0f} people have no score.")
+
+    def uses_group(self, mitigator: Mitigator) -> GroupUse:
+        """Adjusting the scores of a model that takes a sensitive column still uses it to decide."""
+        inherited = "score" in mitigator.needs and set(self.system.columns) & set(self.evidence.protected)
+        return "decision" if inherited else mitigator.uses_group
+
+    def training(self, mitigator: Mitigator, without: int | None) -> Training:
+        """The training people, less the fold `without`."""
+        system, roles, records = self.system, self.evidence.roles, self.evidence.records
+        people, keep, reader = system.split.training, system.split.folds != without, self.wrap(mitigator, None)
+        adjusts, batch = "score" in mitigator.needs, Batch(nw.from_native(people.frame))
+
+        def kept(frame: pd.DataFrame) -> pd.DataFrame:
+            return frame[keep].reset_index(drop=True)
+
+        return Training(
+            X=reader.prepare(kept(people.inputs)),
+            y=people.y[keep].astype(int if roles.task == "classification" else float),
+            groups=self.training_groups[keep],
+            sensitive_features=kept(people.sensitive_features),
+            features=self.features if "features" in mitigator.needs else [],
+            sensitives=list(reader.groups),
+            targets=[name for name, rule in reader.groups.items() if rule["column"] in roles.targets],
+            identity=list(records.inputs.identity) if mitigator.whole_rows else [],
+            columns={
+                column.name: self.evidence.reader.values(batch, column)[keep] for column in records.having("plugin")
+            },
+            system_uses_group=self.features != self.evidence.features,
+            estimator=system.unfitted(),
+            system=system.frozen(without) if adjusts else None,
+            scores=system.sign * system.training_outputs["score"].to_numpy(float)[keep] if adjusts else None,
+            task=roles.task,
+            constraint=self.constraint,
+            budget=self.budget,
+            config=self.evidence.config,
+        )
+
+    def wrap(self, mitigator: Mitigator, estimator: Any) -> SavedModel:
+        """A model that reads raw rows, and passes on only the columns that the mitigator declared."""
+        records, coding, model = self.evidence.records, self.evidence.tally.coding, self.evidence.model
+        columns = list(self.features) if "features" in mitigator.needs else []
+        columns += self.system.columns if "score" in mitigator.needs else []
+        if mitigator.whole_rows:
+            sensitive_names = [column.name for column in records.having("group")]
+            columns += [name for name in records.inputs.identity if name not in sensitive_names]
+        groups = {}
+        for sensitive, found in zip(records.roles.sensitive, coding.groups.values(), strict=True):
+            groups[f"{sensitive.column} (group)" if sensitive.column in columns else sensitive.column] = {
+                "column": sensitive.column,
+                "cuts": list(sensitive.cuts),
+                "names": {key: found.names[position] for key, position in found.positions.items()},
+                "unknown": [spelling.key(value) for value in sensitive.unknown],
+            }
+        outcome = coding.label.describe() if coding.label else None
+        # The user's threshold carries over only to scores on the same scale.
+        same_scale = hasattr(estimator, "predict_proba") and hasattr(model and model.estimator, "predict_proba")
+        same_scale |= mitigator.retrains and self.system.clone is not None
+        return SavedModel(
+            estimator,
+            list(dict.fromkeys(columns)),
+            groups if mitigator.uses_group == "decision" else {},
+            classes=_classes(outcome.negative, outcome.positive) if outcome else None,
+            positive_labels=tuple(outcome.positive) if outcome else (),
+            strip=records.inputs.stripped,
+            codes={name: values for name, values in self._codes.items() if name in columns},
+            threshold=records.rule.threshold if same_scale else None,
+            budget=self.budget,
+        )
+
+    @cached_property
+    def _codes(self) -> dict[str, list[str]]:
+        """The values that look like numbers in each text feature, which a reader may later turn into numbers."""
+        inputs, codes = self.system.split.training.inputs, {}
+        for name in (name for name in self.evidence.features if not is_numeric(inputs[name])):
+            texts = [value for value in inputs[name].dropna().unique().tolist() if isinstance(value, str)]
+            codes[name] = sorted(text for text in texts if spelling.number(text) is not None)
+        return {name: values for name, values in codes.items() if 0 < len(values) <= MAX_GROUPS}
+
+
+def _classes(negative: list[str], positive: list[str]) -> list[Any]:
+    """The label's two values, typed as pandas would read them."""
+    if len(negative) != 1 or len(positive) != 1:
+        return [f"not {' or '.join(positive)}", " or ".join(positive)]
+    names = negative + positive
+    if all(name.casefold() in ("true", "false") for name in names):
+        return [name.casefold() == "true" for name in names]
+    return [int(name) for name in names] if all(name.removeprefix("-").isdecimal() for name in names) else names

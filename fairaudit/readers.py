@@ -1,0 +1,46 @@
+"""What sources and model loaders have in common: each says which inputs are its own."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fairaudit.config import Options
+
+AnyReader = TypeVar("AnyReader", bound="Reader")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Reader:
+    """What a `Source` and a `ModelLoader` both have.
+
+    Attributes:
+        name: What `--disable` and `--require` call it.
+        meaning: One line for `fairaudit plugins`.
+        suffixes: The endings of the files that it reads, such as ".csv.gz", in any letter case.
+        accepts: Says whether it reads something that no suffix can tell, such as a URL or an object.
+        last_resort: Whether it is asked only after all the others, because it accepts almost anything.
+        options: Its own options, if it has any.
+    """
+
+    name: str
+    meaning: str
+    suffixes: Sequence[str] = ()
+    accepts: Callable[[Any], bool] | None = None
+    last_resort: bool = False
+    options: type[Options] | None = None
+
+
+def as_path(given: Any) -> Path | None:
+    return Path(given).expanduser() if isinstance(given, str | os.PathLike) else None
+
+
+def choose(readers: Iterable[AnyReader], given: Any) -> AnyReader | None:
+    """The first that takes it. The built-in ones come first, so an installed plugin takes none of their files."""
+    path = as_path(given)
+    name = path.name.lower() if path and os.path.isfile(path) else ""  # noqa: PTH113 (a long URL makes Path raise)
+    for reader in sorted(readers, key=lambda reader: reader.last_resort):
+        if name.endswith(tuple(map(str.lower, reader.suffixes))) or (reader.accepts and reader.accepts(given)):
+            return reader
+    return None

@@ -1,0 +1,150 @@
+"""The records: the table with a column for each role, which is all that the later steps read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import narwhals as nw
+
+from fairaudit.config import Config
+from fairaudit.errors import InputError
+from fairaudit.records.classes import Positives
+from fairaudit.records.decision_rule import Cutoff, DecisionRule
+from fairaudit.records.preparation import Prepared
+from fairaudit.records.roles import Roles
+from fairaudit.tables.features import typed
+from fairaudit.tables.table import DataTable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: "input" is for a model and "plugin" for a plugin. "first" marks one of the records that a counted row was made into.
+Role = Literal[
+    "group", "probability", "stratum", "label", "decision", "score", "count", "weight", "first", "input", "plugin"
+]
+_THOUSANDS = re.compile(r"\d{1,3}\.000")
+
+
+class Column(NamedTuple):
+    role: Role
+    #: The user's name for it.
+    name: str
+    #: Its name in the records' frame. For a role that only one column can have, that is the role itself.
+    key: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """The columns that models, mitigators and plugins are given."""
+
+    features: Sequence[str] = ()
+    #: What tells one person from another, for a mitigator's random draw: the --id column, or the whole row.
+    identity: Sequence[str] = ()
+    #: Further columns that a mitigator may take as they stand.
+    carried: Sequence[str] = ()
+    #: The columns that plugins' options name, and whether each holds numbers.
+    for_plugins: Mapping[str, bool] = field(default_factory=dict)
+    #: The features whose cells are lists or records, which only the user's own model can read.
+    nested: Sequence[str] = ()
+    #: Whether spaces around a text file's values are removed before a model sees them.
+    stripped: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Records:
+    """What a system decided about some people. A model's output is in `table` as their decision and score."""
+
+    table: DataTable
+    columns: Sequence[Column]
+    roles: Roles
+    inputs: Inputs
+    positives: Positives
+    rule: DecisionRule
+    prepared: Prepared
+
+    def having(self, *roles: Role) -> list[Column]:
+        return [column for column in self.columns if column.role in roles]
+
+    def keys(self, *roles: Role) -> list[str]:
+        return [column.key for column in self.having(*roles)]
+
+    @property
+    def protected(self) -> list[str]:
+        """The columns that tell a person's group: the sensitive ones, and any that they were made from."""
+        return [*(column.name for column in self.having("group", "probability")), *self.prepared.combined]
+
+    def with_table(self, table: DataTable) -> Records:
+        """The same roles for other rows, or for these with a model's output."""
+        present = set(table.columns)
+        outputs: list[Role] = ["decision", "score", "first"]
+        known = {column.key: column for column in [*(Column(role, role, role) for role in outputs), *self.columns]}
+        return replace(self, table=table, columns=[column for key, column in known.items() if key in present])
+
+    def cutoff(self) -> Cutoff | None:
+        """Where the scores are divided, if the decisions come from them."""
+        return self.rule.cutoff(self.table) if self.having("score") and not self.having("decision") else None
+
+    def model_inputs(self, batch: nw.DataFrame[Any]) -> pd.DataFrame:
+        """A model's columns among some of the records, under their own names."""
+        inputs = self.having("input")
+        return batch.select(self.keys("input")).to_pandas().set_axis([column.name for column in inputs], axis=1)
+
+
+def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Config) -> Records:
+    table, is_regression, has_model = prepared.table, roles.task == "regression", config.model is not None
+    rule = DecisionRule(
+        threshold=config.threshold, budget=config.budget, low_is_positive=config.score_direction == "low"
+    )
+    positives = Positives.parse(config.positive, config.negative, roles, table, has_model=has_model)
+    found: dict[Column, nw.Expr] = {}
+
+    def add(role: Role, columns: Mapping[str, nw.Expr]) -> None:
+        for index, (name, values) in enumerate(columns.items()):
+            found[Column(role, name, f"{role} {index}")] = values
+
+    add("group", {sensitive.column: sensitive.groups(table) for sensitive in roles.sensitive})
+    add("stratum", {name: nw.col(name) for name in roles.strata})
+    # With no predictions, the quantity itself is audited.
+    score = roles.score or (roles.label if is_regression and not has_model else None)
+    singles: list[tuple[Role, str | None, bool]] = [
+        ("label", roles.label, is_regression),
+        ("decision", roles.decision, False),
+        ("score", score, True),
+        ("count", roles.count, True),
+        ("weight", roles.weight, True),
+    ]
+    for role, name, is_number in singles:
+        if name:
+            found[Column(role, name, role)] = table.number(name) if is_number else nw.col(name)
+    if roles.count and (grouped := next(filter(_THOUSANDS.fullmatch, map(str, table.peek(roles.count))), None)):
+        raise InputError(f"in column '{roles.count}', '{grouped}' may be thousands. Write counts as plain digits.")
+    add("probability", {name: table.number(name) for name in roles.probabilities.values()})
+    add("input", _inputs(table, roles, inputs))
+    add(
+        "plugin",
+        {name: table.number(name) if numeric else nw.col(name) for name, numeric in inputs.for_plugins.items()},
+    )
+    selected = table.select({column.key: values for column, values in found.items()})
+    return Records(
+        table=selected,
+        columns=list(found),
+        roles=roles,
+        inputs=inputs,
+        positives=positives,
+        rule=rule,
+        prepared=prepared,
+    )
+
+
+def _inputs(table: DataTable, roles: Roles, inputs: Inputs) -> dict[str, nw.Expr]:
+    """The features, typed for a model, with the sensitive columns and whatever else is carried."""
+    if not inputs.features and not inputs.carried:
+        return {}
+    columns = {name: nw.col(name) for name in inputs.carried}
+    for sensitive in roles.sensitive:
+        columns[sensitive.column] = sensitive.numbers(table) if sensitive.cuts else nw.col(sensitive.column)
+    columns |= typed(table, inputs.features, [sensitive.column for sensitive in roles.sensitive], inputs.stripped)
+    return columns | ({roles.score: table.number(roles.score)} if roles.score and roles.score in inputs.carried else {})

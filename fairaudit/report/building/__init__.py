@@ -1,0 +1,1 @@
+"""Putting an audit's parts together as the one record that every report is drawn from."""

@@ -1,0 +1,91 @@
+"""What a reader of page 1 must know before relying on the verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from fairaudit import spelling
+from fairaudit.checks.assessment import Assessment
+from fairaudit.checks.verdicts import GroupVerdict
+from fairaudit.evidence.evidence import Evidence
+from fairaudit.evidence.groups import Attribute
+from fairaudit.formats import number, series
+from fairaudit.metrics.adjustment import Stratified
+from fairaudit.stats import ALPHA
+
+#: Below this share of two groups in common strata, page 1 says so.
+MOST_OVERLAP = 0.75
+_NO_ANSWER = ("unknown", "decline", "prefer not", "not disclosed", "undisclosed", "not specified", "not stated")
+
+
+def cautions(evidence: Evidence, assessment: Assessment, words: dict[str, str]) -> Iterator[str]:
+    counts, tally, people = evidence.everyone.counts, evidence.tally, words["people"]
+    if not counts.favorable or not counts.unfavorable:
+        event = words["favorable" if counts.favorable else "unfavorable"]
+        yield f"All {counts.people:,.0f} {people} {event}. Equal rates are then no evidence of anything."
+    if gone := assessment.absences:
+        most = series([f"{lost.group} ({lost.left_out:,.0f} of {lost.people:,.0f})" for lost in gone[:2]])
+        blocked = " The audit cannot pass without them." if gone[0].is_decisive else ""
+        yield (
+            f"{tally.people[~tally.audited].sum():,.0f} {people} have nothing to audit and were left out, most often "
+            f"in {most}.{blocked}"
+        )
+    for classes in filter(None, [tally.coding.decision, tally.coding.label]):
+        if len(negative := classes.describe().negative) > 1 and not evidence.records.positives.negatives:
+            yield (
+                f"In {classes.column}, {series([f'“{name}”' for name in negative], 6)} all count as negative. "
+                "Leave out any that is no outcome, such as a withdrawal, with --exclude."
+            )
+    for attribute in evidence.singles:
+        _, own = assessment.by_attribute[attribute]
+        yield from _about_groups(attribute, own, counts.people, people)
+        yield from _reversal(own, words)
+        if apart := [str(found.group.name) for found in own if found.group.large and found.test.overlap < MOST_OVERLAP]:
+            yield (
+                f"Many {people} are in a {words['strata']} that has only one of two groups, and so could not be "
+                f"compared like with like: {series(list(dict.fromkeys(apart)))} ({attribute.name})."
+            )
+    if not evidence.unmet({"label"}) and (unlabeled := tally.people[tally.audited & (tally.label < 0)].sum()):
+        yield (
+            f"The true outcome of {unlabeled:,.0f} of the {people} ({number(unlabeled / counts.people, 'share')}) is "
+            "missing. Errors are measured on the rest, who may not be typical."
+        )
+
+
+def _about_groups(attribute: Attribute, verdicts: Sequence[GroupVerdict], total: float, people: str) -> Iterator[str]:
+    name = attribute.name
+    if len(attribute.groups) < 2:
+        yield f"There is nothing to compare by {name}, which has fewer than two known groups."
+    if attribute.is_estimated:
+        yield (
+            "Groups are estimated from probabilities, which tends to understate a gap. The intervals allow for "
+            "that, provided that the probabilities are right for these people."
+        )
+    if unknown := attribute.unknown:
+        count = unknown.counts.people
+        turned = list({str(found.group.name): None for found in verdicts if found.group.large and found.could_turn})
+        effect = f"They could move the result for {series(turned)} across the limit."
+        yield (
+            f"The {name} of {count:,.0f} of the {people} ({number(count / total, 'share')}) is not known. "
+            + (effect if turned else "They are counted, but not compared.")
+        )
+    if excluded := [str(group.name) for group in attribute.excluded]:
+        yield f"Counted but not compared, as too small a share of the data: {series(excluded)} ({name})."
+    if silent := [str(group.name) for group in attribute.groups if spelling.key(group.name).startswith(_NO_ANSWER)]:
+        yield (
+            f"In {name}, “{series(silent)}” was compared as a group. If it means that the answer is not known, "
+            "audit again with --unknown."
+        )
+
+
+def _reversal(verdicts: Sequence[GroupVerdict], words: dict[str, str]) -> Iterator[str]:
+    """Simpson's paradox: the pooled figure and the like-for-like one are on opposite sides of parity."""
+    for test in filter(None, (found.against_reference for found in verdicts)):
+        if not isinstance(metric := test.limit.metric, Stratified):
+            continue
+        pooled, within = metric.pooled.contrast(test.group, test.other), test.value
+        if (pooled.estimate.value - metric.parity) * (within - metric.parity) < 0 and pooled.p_value < ALPHA:
+            yield (
+                f"The direction reverses for {test.group.name} against {test.other.name}: the "
+                f"{metric.pooled.title.lower()} is {number(pooled.estimate.value, metric.unit)} overall, but "
+                f"{number(within, metric.unit)} within each {words['strata']}. The verdict rests on the second."
+            )
+            return

@@ -1,1 +1,0 @@
-"""Putting an audit's parts together as the record that every report is drawn from."""

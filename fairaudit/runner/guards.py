@@ -1,0 +1,119 @@
+"""Audits that would mislead, and so are refused."""
+
+import math
+import shlex
+
+import numpy as np
+from scipy.special import stdtr
+
+from fairaudit import spelling, stats
+from fairaudit.assignments import Assignment
+from fairaudit.config import Config, flag
+from fairaudit.errors import InputError, listing, near_twin
+from fairaudit.evidence.evidence import Evidence
+from fairaudit.records.classes import MODEL
+
+CLEAR_ASSOCIATION = 0.001
+
+
+def refuse_misleading(evidence: Evidence, config: Config) -> None:
+    evidence.records.positives.refuse_unused(evidence.classes)
+    _refuse_nothing_to_compare(evidence)
+    _refuse_misspelt_unknowns(evidence)
+    _refuse_blank_for_no(evidence)
+    for name in ("threshold", "budget", "score_direction"):
+        if getattr(config, name) is not None and not evidence.everyone.counts.scored:
+            raise InputError(f"{flag(name)} applies to scores, and there are none. Give --score.")
+    for attribute in evidence.singles:
+        if total := next((one.name for one in attribute.groups if spelling.key(one.name) in spelling.TOTALS), None):
+            raise InputError(
+                f"column '{attribute.name}' has the value '{total}', which looks like a row of totals. "
+                "Remove that row, or its people are counted twice."
+            )
+    if not evidence.audits_label and evidence.roles.label:
+        _refuse_opposite_directions(evidence, config.score_direction is not None)
+
+
+def _refuse_nothing_to_compare(evidence: Evidence) -> None:
+    if not evidence.everyone.counts.people:
+        raise InputError("no row has a value to audit, so there is nothing to compare. Check the columns' names.")
+    singles = evidence.singles
+    if all(len(attribute.groups) < 2 for attribute in singles):
+        known = {one.name: f"only {one.groups[0].name}" if one.groups else "no known group" for one in singles}
+        found = "; ".join(f"'{name}' has {groups}" for name, groups in known.items())
+        raise InputError(f"there is nothing to compare: {found}. An audit needs at least two groups.")
+
+
+def _refuse_blank_for_no(evidence: Evidence) -> None:
+    """A column of ticks and blanks would be audited on the ticks alone."""
+    tally = evidence.tally
+    for classes, codes in [(tally.coding.decision, tally.decision), (tally.coding.label, tally.label)]:
+        blanks = tally.people[(codes < 0) & tally.has_group].sum()
+        if classes and blanks and classes.names and classes.positive == classes.names.keys():
+            raise InputError(
+                f"column '{classes.column}' has only positive values, and {blanks:,.0f} empty cells. If empty means "
+                "no, add --negative ''. If it means not known, the column has nothing to compare, so leave it out."
+            )
+
+
+def _refuse_misspelt_unknowns(evidence: Evidence) -> None:
+    """An --unknown value may be absent from this month's file, but not while a near twin of it is present."""
+    columns = list(zip(evidence.roles.sensitive, evidence.tally.coding.groups.values(), strict=True))
+    for value in dict.fromkeys(value for sensitive, _ in columns for value in sensitive.unknown):
+        where = [found for sensitive, found in columns if value in sensitive.unknown]
+        if any(spelling.key(value) in found.unknown for found in where):
+            continue
+        if (assignment := Assignment(None, value)).seems_misspelt:
+            names = [sensitive.column for sensitive, _ in columns]
+            raise assignment.no_such_column("--unknown", names, "a sensitive column")
+        if twin := near_twin(value, [name for found in where for name in found.names]):
+            raise InputError(f"the --unknown value '{value}' never occurs. Did you mean '{twin}'?")
+
+
+def _refuse_opposite_directions(evidence: Evidence, direction_is_stated: bool) -> None:
+    """A label such as 'defaulted' beside a decision such as 'approved' would invert every error rate."""
+    tally, roles, model = evidence.tally, evidence.roles, evidence.model
+    label, decision = tally.coding.label, model.classes if model else tally.coding.decision
+    if label and decision and not (model and model.trained_on):
+        counts = evidence.everyone.counts
+        among_yes, among_no = stats.Share(counts.tp, counts.positives), stats.Share(counts.fp, counts.negatives)
+        testable = among_yes.total and among_no.total
+        clear = testable and stats.p_value(among_yes, among_no) < CLEAR_ASSOCIATION
+        output = "the model's output" if model else f"'{decision.column}'"
+        stated = decision.stated and (label.stated or model is not None)
+        outcomes = [classes.describe() for classes in (label, decision)]
+        pairs = [f"{outcome.column.replace(MODEL, 'model')}={listing(outcome.positive[:1])}" for outcome in outcomes]
+        example = " ".join(f"--positive {shlex.quote(pair)}" for pair in pairs)
+        if clear and among_yes.rate < among_no.rate and not stated:
+            raise InputError(
+                f"'{label.column}' and {output} point opposite ways: a positive decision went to "
+                f"{among_yes.rate:.0%} of positive labels and {among_no.rate:.0%} of negative ones.\nName the "
+                f"value of each that means the same outcome. They were read as: {example}"
+            )
+        if model and decision.inferred and not label.inferred and not clear:
+            raise InputError(
+                f"the model's classes ({listing(decision.names.values())}) are not the values of '{label.column}'. "
+                f"Name its positive class, for example: --positive model=1"
+            )
+    has_own_score = roles.score or (model and not model.classes and not model.trained_on)
+    if has_own_score and not direction_is_stated and _falls_as_label_rises(evidence):
+        raise InputError(
+            f"higher scores go with {'negative' if label else 'lower'} values of '{roles.label}', so the two point "
+            "opposite ways.\nIf a low score is the positive end, add --score-direction low. If the label is the "
+            "wrong way round, name its other value with --positive. To audit them as they are, add "
+            "--score-direction high."
+        )
+
+
+def _falls_as_label_rises(evidence: Evidence) -> bool:
+    rows = evidence.rows.having("label", "score")
+    if rows.size < 3 or not np.ptp(rows.label) or not np.ptp(rows.score):
+        return False
+    # Ranks, so that a few extreme scores decide nothing.
+    _, position = np.unique(rows.score, return_inverse=True)
+    at_score = np.bincount(position, rows.weight)
+    ranks = (np.cumsum(at_score) - at_score / 2)[position]
+    covariance = np.cov(ranks, rows.label, aweights=rows.weight, ddof=0)
+    r = covariance[0, 1] / math.sqrt(covariance[0, 0] * covariance[1, 1])
+    t = r * math.sqrt((rows.size - 2) / max(1 - r**2, 1e-12))
+    return bool(2 * stdtr(rows.size - 2, t) < CLEAR_ASSOCIATION)

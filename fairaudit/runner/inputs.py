@@ -1,0 +1,48 @@
+"""Choosing the columns that models, mitigators and plugins are given."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from fairaudit.errors import InputError
+from fairaudit.records.preparation import Prepared
+from fairaudit.records.records import Inputs
+from fairaudit.records.roles import Roles
+from fairaudit.runner.plan import Plan
+
+if TYPE_CHECKING:
+    from fairaudit.models.model import Model
+
+
+def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | None, *, trains: bool) -> Inputs:
+    table, mitigators = prepared.table, plan.mitigators
+    features = list(dict.fromkeys(table.column(name, "--features") for name in plan.config.features))
+    offered = plan.dataset.defaults.get("features") if plan.dataset else None
+    if model:
+        features = model.choose_features(
+            table.columns, features, [name for name in table.columns if name != roles.label]
+        )
+    elif not features and (trains or (offered and mitigators)):
+        taken = (*roles.columns, *prepared.combined, roles.id)
+        features = [name for name in offered or table.named_columns if name not in taken]
+    if roles.label in features:
+        raise InputError(f"'{roles.label}' is both the label and a feature, so the model would be shown the answer.")
+    if (nested := table.nested(features)) and not model:
+        raise InputError(f"column '{nested[0]}' holds lists or records. Name the other features with --features.")
+
+    identity = []
+    if any(mitigator.whole_rows for mitigator in mitigators):
+        # A person who is decided on later has no label or recorded decision yet.
+        later = (roles.label, roles.decision, roles.count, roles.weight)
+        identity = [roles.id] if roles.id else [name for name in table.named_columns if name not in later]
+        identity = [name for name in identity if not table.nested([name])]
+    carried = [*identity, *(sensitive.column for sensitive in roles.sensitive), *filter(None, [roles.score])]
+    named = plan.plugin_columns.items()
+    return Inputs(
+        features=features,
+        identity=identity,
+        carried=carried if mitigators else [],
+        for_plugins={table.column(name, f"[options.{section}]"): numeric for name, (section, numeric) in named},
+        nested=nested,
+        stripped=table.untyped and not (model and model.learned_padded_text),
+    )

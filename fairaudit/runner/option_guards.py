@@ -1,0 +1,54 @@
+"""What is wrong with the options, whatever the data."""
+
+from fairaudit.config import flag
+from fairaudit.errors import InputError, did_you_mean
+from fairaudit.metrics.comparison import Comparison
+from fairaudit.runner.plan import Plan
+
+_CONFLICTS = [("weight", "budget"), ("group_probability", "strata"), ("group_probability", "weight")]
+
+
+def refuse_conflicts(plan: Plan) -> None:
+    config, profile = plan.config, plan.profile
+    if not config.sensitive and not config.group_probability:
+        raise InputError("name at least one column of groups to compare, for example: --sensitive sex")
+    if config.positive_is is None:
+        raise InputError(
+            "say whether a positive (or higher) outcome helps or harms the person: --positive-is favorable "
+            "(hired, approved) or --positive-is adverse (flagged, laid off)."
+        )
+    has_model = config.model is not None
+    if not (config.label or config.decision or config.score or has_model):
+        raise InputError("there is nothing to audit. Give --decision, --score, --model or --label.")
+    if has_model and (config.decision or config.score):
+        raise InputError("give a model or its recorded output, not both. Leave out --model, or --decision and --score.")
+    for first, second in _CONFLICTS:
+        if getattr(config, first) and getattr(config, second):
+            raise InputError(f"{flag(first)} and {flag(second)} cannot be used together. Leave one out.")
+    if config.fail_on == "worse" and not config.baseline:
+        raise InputError("--fail-on worse compares with an earlier audit. Give its report.json with --baseline.")
+    if (config.exclude_below or 0) > profile.most_excluded:
+        raise InputError(f"the profile '{profile.name}' allows --exclude-below of at most {profile.most_excluded}.")
+    rules = [flag(name) for name in ("decision", "threshold", "budget") if getattr(config, name) is not None]
+    if len(rules) > 1:
+        raise InputError(f"{rules[0]} and {rules[1]} each say who gets the positive decision. Leave one out.")
+    _refuse_missing_metrics(plan)
+
+
+def _refuse_missing_metrics(plan: Plan) -> None:
+    profile, registry = plan.profile, plan.registry
+    comparisons = [name for name, metric in registry.metrics.items() if isinstance(metric, Comparison)]
+    for name in profile.metrics & registry.disabled - set(registry.metrics):
+        raise InputError(f"the profile '{profile.name}' uses '{name}', which cannot then be switched off (--disable).")
+    # A metric may be missing because its plugin is broken. That makes the audit incomplete instead.
+    missing = set() if registry.failures else profile.metrics - set(registry.metrics)
+    for name in [check.metric for check in profile.checks if check.metric not in comparisons]:
+        if name in missing or name in registry.metrics:
+            cause = "no loaded plugin offers. Install its plugin, or take it out of --disable"
+            cause = cause if name in missing else "is not a metric that compares two groups"
+            raise InputError(
+                f"the profile '{profile.name}' checks '{name}', which {cause}. {did_you_mean(name, comparisons)}"
+            )
+    for name in missing:
+        hint = did_you_mean(name, registry.metrics)
+        raise InputError(f"the profile '{profile.name}' shows '{name}', which is no metric. {hint}")

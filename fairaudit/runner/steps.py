@@ -1,0 +1,126 @@
+"""The steps in order: Table → Records → Evidence → Assessment → Report. Each is built once, from the one before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fairaudit import spelling
+from fairaudit.checks.assessment import Assessment, assess
+from fairaudit.config import Config
+from fairaudit.errors import InputError
+from fairaudit.evidence.evidence import Evidence, gather
+from fairaudit.evidence.grouping import Grouping
+from fairaudit.evidence.tally import count
+from fairaudit.models.loading import load
+from fairaudit.models.reference import REFERENCE_MODELS
+from fairaudit.records.preparation import prepare
+from fairaudit.records.records import Records, make_records
+from fairaudit.records.roles import resolve_roles, wanted_columns
+from fairaudit.report.building.compose import compose
+from fairaudit.result import AuditResult
+from fairaudit.runner import guards, option_guards
+from fairaudit.runner.inputs import choose_inputs
+from fairaudit.runner.plan import Plan, make_plan
+from fairaudit.tables.sources import open_table
+from fairaudit.tables.table import DataTable
+
+if TYPE_CHECKING:
+    from fairaudit.mitigation.study import Study
+    from fairaudit.models.model import Model
+
+Progress = Callable[[str], None]
+
+
+def run(
+    given: Config, plugins: Iterable[object] = (), folder: Path = Path(), progress: Progress = lambda _: None
+) -> AuditResult:
+    plan = make_plan(given, plugins, folder)
+    config, registry = plan.config, plan.registry
+    option_guards.refuse_conflicts(plan)
+    evidence = examine(plan, progress)
+    guards.refuse_misleading(evidence, config)
+    progress("Measuring")
+    found = assess(evidence, plan.profile, registry.catalog)
+    if not plan.mitigators:
+        return AuditResult(compose(evidence, found, None, plan), config)
+    study = _mitigate(plan, evidence, found, progress)
+    return AuditResult(compose(evidence, found, study, plan), config, study.models, study.files)
+
+
+def examine(plan: Plan, progress: Progress = lambda _: None) -> Evidence:
+    """From the data to the evidence, with any model loaded or trained, and asked."""
+    config = plan.config
+    progress("Reading the data")
+    data = plan.dataset.read() if plan.dataset else config.data
+    table = open_table(data, plan.registry.sources.values(), config, wanted_columns(config))
+    reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
+    records, model = _records(table, plan, reference)
+    grouping = Grouping(
+        adverse=config.positive_is == "adverse",
+        reference=plan.profile.reference,
+        named=records.roles.references,
+        exclude_below=config.exclude_below,
+    )
+    if reference:
+        progress(f"Training the {reference} model")
+        return _of_reference_model(reference, records, grouping, config)
+    if model:
+        from fairaudit.models.scoring import score, with_classes
+
+        progress("Scoring the rows")
+        model = with_classes(model, records)
+        records = score(records, model)
+    progress("Counting")
+    return gather(records, grouping, config, model=model)
+
+
+def _records(table: DataTable, plan: Plan, reference: str | None) -> tuple[Records, Model | None]:
+    config, registry, model = plan.config, plan.registry, None
+    if table.is_distributed and (config.model is not None or plan.mitigators):
+        raise InputError(
+            "a model or a mitigator would need every row to leave the cluster. Score the rows in Spark and give that "
+            "column with score= or decision=, or audit a sample: frame.sample(0.01).toPandas()"
+        )
+    prepared = prepare(table, config, plan.profile)
+    if config.model is not None and not reference:
+        model = load(config.model, registry.model_loaders.values(), config, plan.folder, registry.saved_types)
+    task = model.task if model else REFERENCE_MODELS.get(reference or "")
+    roles = resolve_roles(prepared.table, config, prepared.sensitive, task)
+    inputs = choose_inputs(prepared, roles, plan, model, trains=reference is not None)
+    return make_records(prepared, roles, inputs, config), model and replace(model, features=list(inputs.features))
+
+
+def _of_reference_model(name: str, records: Records, grouping: Grouping, config: Config) -> Evidence:
+    """It is fitted on the training people, and audited on the held-out ones."""
+    from fairaudit.evidence.split import split
+    from fairaudit.models.scoring import outputs
+    from fairaudit.models.training import refuse_untrainable, train_reference
+
+    refuse_untrainable(name, records)
+    whole = count(records)
+    parts = split(whole, config.seed)
+    model = train_reference(
+        name, parts.training.inputs[list(records.inputs.features)], parts.training.y, records.roles, config.seed
+    )
+    held_out = parts.held_out.as_records(outputs(model, parts.held_out.inputs, records.rule))
+    return gather(held_out, grouping, config, model=model, coding=whole.coding, training_split=parts)
+
+
+def _mitigate(plan: Plan, evidence: Evidence, found: Assessment, progress: Progress) -> Study:
+    from fairaudit.mitigation.study import Goal, choose_constraint, compare
+    from fairaudit.models.training import threads_for
+
+    config = plan.config
+    goal = Goal(
+        constraint=choose_constraint(config.constraint, evidence, found),
+        tolerance=config.tolerance,
+        max_loss=config.max_loss,
+        bars_group=plan.profile.bars_group_at_decision,
+    )
+    check = partial(assess, profile=plan.profile, catalog=plan.registry.catalog)
+    with threads_for(evidence.all_read.people.sum()):
+        return compare(plan.mitigators, evidence, goal, seed=config.seed, assess=check, progress=progress)

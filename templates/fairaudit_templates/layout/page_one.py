@@ -1,0 +1,76 @@
+"""What goes on page 1, and how much of it fits."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from fairaudit.formats import series
+from fairaudit.schema import Finding
+from fairaudit_templates.layout.view import Block, View
+
+#: Roughly the lines of text that fit on page 1 below the verdict, and the characters in each.
+PAGE_ONE_LINES = 33
+LINE = 95
+
+
+def unassessed(view: View) -> list[str]:
+    """For page 1: what was broken, which checks could not be made, and who was too few to judge."""
+    report = view.report
+    lines = [f"The plugin {failure.name} {failure.error}" for failure in report.failures[:2]]
+    if len(report.failures) > 2:
+        lines.append(f"{len(report.failures) - 2} more plugins failed. The last section names them.")
+    reasons: defaultdict[str, list[str]] = defaultdict(list)
+    for metric in report.not_assessed:
+        if metric.checked:
+            reasons[metric.reason].append(metric.title.lower())
+    lines += [f"Not checked: {series(titles)}. {reason}" for reason, titles in reasons.items()]
+    for section in report.profile.sections:
+        skipped = [metric.reason for metric in report.not_assessed if metric.name in section.metrics]
+        if skipped and not view.metrics.keys() & set(section.metrics) and skipped[0] not in reasons:
+            lines.append(f"Not assessed: {section.title}. {skipped[0]}")
+    small = [f"{series(single.too_small, 5)} ({single.name})" for single in view.singles if single.too_small]
+    combined = [name for single in view.intersections for name in single.too_small]
+    if combined:
+        small.append(
+            series(combined, 3)
+            if len(combined) < 3
+            else f"{len(combined):,} combinations of groups, such as {combined[0]}"
+        )
+    return lines + ([f"Too small to judge: {'; '.join(small)}."] if small else [])
+
+
+def page_one(view: View) -> tuple[list[Finding], Block | None]:
+    """As many findings as fit on the page beside the chart of the first."""
+    report = view.report
+    findings = [finding for finding in report.findings if finding.verdict == report.findings[0].verdict][:4]
+    first = findings[0] if findings else None
+    metric = first.metric if first else next(iter(view.checks), None) or next(iter(view.metrics), None)
+    attribute = (
+        view.attributes[first.attribute] if first else max(view.singles, key=lambda single: len(single.groups) > 1)
+    )
+    notes = [*report.cautions, *unassessed(view), report.subject.title, report.subject.outcome, report.headline]
+    notes += [text for part in (report.mitigation, report.baseline) if part for text in ("", part.conclusion)]
+    notes += filter(None, [report.profile.notice, report.engagement.get("logo") and "logo"])
+    room = PAGE_ONE_LINES + 5 - sum(len(note) // LINE + 1.2 for note in notes)
+    for most in range(9, 1, -1):
+        block = view.block(metric, attribute, most, (first.group, first.against) if first else ()) if metric else None
+        if block and sum(len(single.groups) for single in view.singles) <= most and attribute in view.singles:
+            block = _across_attributes(view, block)
+        chart = 5 + sum(1.2 + len(row.group.name) // 24 for row in block.rows) if block else 0
+        costs = [
+            len(finding.sentence) // (LINE - 10)
+            + 2.7
+            + len(series(finding.other_groups, 3)) / LINE
+            + (finding.unknown_low is not None)
+            for finding in findings
+        ]
+        fitting = sum(sum(costs[: count + 1]) <= room - chart for count in range(len(costs)))
+        if fitting >= min(len(findings), 2) and room >= chart:
+            break
+    return findings[: max(fitting, 1)], block
+
+
+def _across_attributes(view: View, block: Block) -> Block:
+    """The same check for every single attribute, on one axis."""
+    rows = [row for single in view.singles if (other := view.block(block.metric.name, single)) for row in other.rows]
+    marks = [block.metric.parity, *([block.check.at_least, block.check.at_most] if block.check else [])]
+    return replace(block, rows=rows, axis=view.axis([row.value for row in rows], block.metric, marks))
