@@ -7,7 +7,7 @@ from typing import Any
 from fairaudit import spelling
 from fairaudit.assignments import Assignment, split_bands
 from fairaudit.config import Config, merged, validate, with_set_applied
-from fairaudit.errors import InputError, one_line
+from fairaudit.errors import as_input_error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +30,8 @@ class Dataset:
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
     def read(self) -> Any:
-        try:
+        with as_input_error(lambda cause: f"the dataset '{self.name}' could not be loaded ({cause})."):
             return self.load()
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(f"the dataset '{self.name}' could not be loaded ({one_line(error)}).") from error
 
     def configure(self, user: Config) -> Config:
         """The user's options over the defaults, less any default that no longer means what it did."""

@@ -1,6 +1,7 @@
 """The errors that users and plugins meet, and the phrases that their messages share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class PdfUnavailable(RuntimeError):
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
+    """The first few values, and how many more there are."""
     names = [str(value) for value in values]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
@@ -38,6 +40,19 @@ def near_twin(word: str, values: Iterable[str]) -> str | None:
     known = {value.casefold(): value for value in values}
     near = get_close_matches(word.casefold(), known, n=1, cutoff=0.8) if any(map(str.isalpha, word)) else []
     return known[near[0]] if near else None
+
+
+@contextmanager
+def as_input_error(message: Callable[[str], str]) -> Iterator[None]:
+    """For a plugin's or a model's own code. `message` puts whatever that raises into a sentence with a remedy."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if "Query interrupted" in str(error):
+            raise KeyboardInterrupt from None
+        raise InputError(message(one_line(error))) from error
 
 
 def one_line(error: BaseException) -> str:

@@ -1,4 +1,5 @@
 """The hooks. A plugin implements any of them, and each only returns objects."""
+# mypy: disable-error-code="empty-body"
 
 from __future__ import annotations
 
@@ -21,28 +22,23 @@ hookimpl = pluggy.HookimplMarker("fairaudit")
 @hookspec
 def fairaudit_metrics() -> Iterable[Metric]:
     """Return metrics. Every audit applies all whose needs it meets."""
-    raise NotImplementedError
 
 
 @hookspec
 def fairaudit_mitigators() -> Iterable[Mitigator]:
     """Return mitigators, which users choose with ``--mitigate``."""
-    raise NotImplementedError
 
 
 @hookspec
 def fairaudit_datasets() -> Iterable[Dataset]:
     """Return datasets, which users choose with ``--data``."""
-    raise NotImplementedError
 
 
 @hookspec
 def fairaudit_sources() -> Iterable[Source]:
     """Return sources. The first that takes what the user gave as ``--data`` reads it."""
-    raise NotImplementedError
 
 
 @hookspec
 def fairaudit_model_loaders() -> Iterable[ModelLoader]:
     """Return model loaders. The first that takes what the user gave as ``--model`` loads it."""
-    raise NotImplementedError

@@ -1,9 +1,9 @@
 """Finding the installed plugins, so that a broken one does not stop the rest."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, NamedTuple
+from typing import Any
 
 import pluggy
 
@@ -26,20 +26,14 @@ KINDS: dict[str, type] = {
     "sources": Source,
     "model_loaders": ModelLoader,
 }
-
-
-class Offers(NamedTuple):
-    by_kind: dict[str, list[Any]]
-    #: The name of each comparison's like-for-like version.
-    stratified: dict[str, str]
+#: A plugin's objects by kind, and the name of each of its comparisons' like-for-like version.
+Offers = tuple[dict[str, list[Any]], dict[str, str]]
 
 
 class Registry:
     """What the installed plugins offer, plus any `extra` modules or objects that implement the hooks."""
 
-    def __init__(
-        self, extra: Iterable[object] = (), disable: Collection[str] = (), require: Collection[str] = ()
-    ) -> None:
+    def __init__(self, extra: Iterable[object] = (), disable: Sequence[str] = (), require: Sequence[str] = ()) -> None:
         self.metrics: dict[str, Metric] = {}
         self.mitigators: dict[str, Mitigator] = {}
         self.datasets: dict[str, Dataset] = {}
@@ -53,19 +47,14 @@ class Registry:
         self._stratified: dict[str, str] = {}
         for plugin in [*_entry_points(), *extra]:
             self._add(plugin, disable)
-        loaded = {plugin.name for plugin in self.plugins}.union(
-            *(getattr(self, kind) for kind in KINDS if kind != "datasets")
-        )
+        loaded = {plugin.name for plugin in self.plugins}
+        loaded.update(self.metrics, self.mitigators, self.sources, self.model_loaders)
         for name in set(disable) - self.disabled:
-            raise InputError(
-                f"there is no plugin, metric or mitigator '{name}' to disable. {did_you_mean(name, loaded)}"
-            )
+            hint = did_you_mean(name, loaded)
+            raise InputError(f"there is no plugin, metric or mitigator '{name}' to disable. {hint}")
         for name in [name for name in require if name not in loaded]:
-            hint = (
-                "It is switched off. Take it out of --disable."
-                if name in disable
-                else f"Install it. {did_you_mean(name, loaded)}"
-            )
+            install = f"Install it. {did_you_mean(name, loaded)}"
+            hint = "It is switched off. Take it out of --disable." if name in disable else install
             raise InputError(f"'{name}' is required, but no such plugin or metric is loaded. {hint}{self.excuse}")
         required = [name for name in require if name in self.metrics]
         self.catalog = Catalog(metrics=self.metrics, stratified=self._stratified, required=required)
@@ -90,19 +79,20 @@ class Registry:
         """For a message about a missing name, which a broken plugin may explain."""
         return "".join(f" The plugin {failure.name} {failure.error}." for failure in self.failures)
 
-    def _add(self, plugin: object, disable: Collection[str]) -> None:
-        name, package, version = _origin(plugin) if isinstance(plugin, EntryPoint) else (_name(plugin), None, None)
+    def _add(self, plugin: object, disable: Sequence[str]) -> None:
+        unpackaged = getattr(plugin, "__name__", type(plugin).__name__), None, None
+        name, package, version = _origin(plugin) if isinstance(plugin, EntryPoint) else unpackaged
         title = f"{name} ({package})" if package else name
         if name in disable:
             self.disabled.add(name)
             return
         try:
-            offers = _installed_offers(plugin) if isinstance(plugin, EntryPoint) else _offers(plugin)
+            offers, stratified = _installed_offers(plugin) if isinstance(plugin, EntryPoint) else _offers(plugin)
         except (Exception, SystemExit) as error:
             self.failures.append(Failure(name=title, error=f"did not load: {one_line(error)}"))
             return
         names: dict[str, list[str]] = {kind: [] for kind in KINDS}
-        for kind, objects in offers.by_kind.items():
+        for kind, objects in offers.items():
             for offer in objects:
                 if options := getattr(offer, "options", None):
                     self.sections[options.section] = options
@@ -117,7 +107,7 @@ class Registry:
                 else:
                     getattr(self, kind)[offer.name] = offer
                     names[kind].append(offer.name)
-        self._stratified = offers.stratified | self._stratified
+        self._stratified = stratified | self._stratified
         self.plugins.append(PluginInfo(name=name, package=package, version=version, **names))
 
 
@@ -126,10 +116,6 @@ def _entry_points() -> tuple[EntryPoint, ...]:
     """The built-in plugins, then the others: in the same order on every machine."""
     found = entry_points(group="fairaudit")
     return tuple(sorted(found, key=lambda point: (not point.value.startswith("fairaudit_plugins."), point.name)))
-
-
-def _name(plugin: object) -> str:
-    return getattr(plugin, "__name__", type(plugin).__name__)
 
 
 @cache
@@ -160,4 +146,4 @@ def _offers(plugin: object) -> Offers:
         raise TypeError("it implements no hook. Mark each hook with @fairaudit.hookimpl")
     versions = stratified_versions(offers["metrics"])
     offers["metrics"] += [version for version in versions.values() if version not in offers["metrics"]]
-    return Offers(offers, {name: version.name for name, version in versions.items()})
+    return offers, {name: version.name for name, version in versions.items()}

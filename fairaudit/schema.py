@@ -189,20 +189,25 @@ class CheckInfo(Record):
     verdict: AuditVerdict
 
 
-class Finding(Record):
-    """A pair of groups on which a check failed, or could not be settled."""
+class PairResult(Record):
+    """A check on one pair of groups, over all their people or within one stratum."""
 
     metric: str
     attribute: str
     group: str
     against: str
     stratum: str | None = None
-    verdict: Verdict
     value: Number
     low: Number
     high: Number
-    p_value: Number
     p_holm: Number
+
+
+class Finding(PairResult):
+    """A pair of groups on which a check failed, or could not be settled."""
+
+    verdict: Verdict
+    p_value: Number
     people_affected: PeopleOrNone
     sentence: str
     people_needed: PeopleOrNone = None
@@ -210,20 +215,6 @@ class Finding(Record):
     unknown_high: Number = None
     other_groups: list[str] = []
     """The attribute's other groups with the same finding."""
-
-
-class StratumResult(Record):
-    """A check within one stratum, for a pair whose strata disagree."""
-
-    metric: str
-    attribute: str
-    group: str
-    against: str
-    stratum: str
-    value: Number
-    low: Number
-    high: Number
-    p_holm: Number
 
 
 class LeftOut(Record):
@@ -495,7 +486,8 @@ class Report(Record):
     """As given in audit.toml, with the logo as a data URL."""
     checks: list[CheckInfo]
     findings: list[Finding]
-    strata: list[StratumResult] = []
+    strata: list[PairResult] = []
+    """The checks within one stratum, for each pair whose strata disagree."""
     cautions: list[str]
     not_assessed: list[NotAssessed]
     failures: list[Failure]

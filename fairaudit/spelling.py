@@ -40,6 +40,7 @@ def is_error(value: object) -> bool:
 
 
 def number(value: object) -> float | None:
+    """The value as a float, or None if it is not a number."""
     try:
         return float(tidy(value))
     except ValueError:

@@ -70,10 +70,8 @@ def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment
     for outcome in map(measure, chosen):
         for result in outcome if isinstance(outcome, list) else [outcome]:
             by_kind[_kind(type(result))].append(result)
-    for missing in (missing for missing in by_kind[NotAssessed] if missing.name in required):
-        by_kind[Failure].append(
-            Failure(name=missing.name, error=f"is required, but was not assessed. {missing.reason}")
-        )
+    missing = {skipped.name: skipped.reason for skipped in by_kind[NotAssessed] if skipped.name in required}
+    unmet = [Failure(name=name, error=f"is required, but was not assessed. {why}") for name, why in missing.items()]
     return Assessment(
         verdict="inconclusive" if unmade and verdict == "pass" else verdict,
         limits=limits,
@@ -87,7 +85,7 @@ def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment
         tables=by_kind[Table],
         cautions=by_kind[Caution],
         not_assessed=by_kind[NotAssessed] + unadjusted,
-        failures=by_kind[Failure],
+        failures=by_kind[Failure] + unmet,
     )
 
 
@@ -122,10 +120,9 @@ def _measure(metric: Metric, evidence: Evidence, checked: Collection[str], neede
         if not attributes:
             raise NotApplicable("It needs each person's group, and there are only probabilities.")
         results = list(metric.measure(evidence.only(attributes)))
-        own = {"metric": metric.name}
-        return [
-            one if _kind(type(one)) and one.metric == metric.name else one.model_copy(update=own) for one in results
-        ]
+        for kind in set(map(type, results)):
+            _kind(kind)
+        return [one if one.metric == metric.name else one.model_copy(update={"metric": metric.name}) for one in results]
     except NotApplicable as reason:
         return NotAssessed(name=metric.name, title=metric.title, reason=str(reason), checked=metric.name in checked)
     except InputError:

@@ -14,7 +14,7 @@ from fairaudit.checks.verdicts import GroupVerdict
 from fairaudit.errors import InputError
 from fairaudit.formats import number, series
 from fairaudit.metrics.rates import RateComparison
-from fairaudit.schema import Baseline, Measurement, Report, Shift, StratumResult, Subject
+from fairaudit.schema import Baseline, Measurement, PairResult, Report, Shift, Subject
 from fairaudit.stats import Estimate, Share
 
 Lookup = dict[tuple[str, str, str], Measurement]
@@ -26,9 +26,8 @@ def since(earlier: Report, now: Assessment) -> Baseline:
     checked = {check.metric for check in earlier.checks}
     attributes = {spelling.key(attribute.name) for attribute in earlier.attributes}
     strata = {(*_key(old.metric, old.attribute, old.group), old.against, old.stratum): old for old in earlier.strata}
-    missing = {
-        f"{old.group} ({old.attribute})" for key, old in then.items() if old.metric in checked and key not in current
-    }
+    gone = [old for key, old in then.items() if old.metric in checked and key not in current]
+    missing = {f"{old.group} ({old.attribute})" for old in gone}
     pairs, new_failures = [], []
     for found in now.verdicts:
         group, metric = found.group, found.test.limit.metric.name
@@ -86,22 +85,15 @@ def refuse_another_audit(earlier: Report, subject: Subject, settings: Mapping[st
     def meaning(subject: Subject, settings: Mapping[str, Any]) -> dict[str, object]:
         found: dict[str, object] = {}
         for outcome in (outcome for outcome in subject.outcomes if outcome.positive):
-            values = {
-                spelling.key(value) if spelling.truth(value) is None else spelling.truth(value)
-                for value in outcome.positive
-            }
+            truths = {spelling.key(value): spelling.truth(value) for value in outcome.positive}
+            values = {key if truth is None else truth for key, truth in truths.items()}
             found[f"the --positive values of {outcome.column}"] = values
-        return found | {
-            "--positive-is": subject.positive_is,
-            "--score-direction": settings.get("score_direction", "high"),
-        }
+        direction = settings.get("score_direction", "high")
+        return found | {"--positive-is": subject.positive_is, "--score-direction": direction}
 
     then = meaning(earlier.subject, earlier.settings)
-    for name, value in meaning(subject, settings).items():
-        if then.get(name, value) != value:
-            raise InputError(
-                f"the baseline differs in {name}, so the two cannot be compared. Give one of the same audit."
-            )
+    for name in (name for name, value in meaning(subject, settings).items() if then.get(name, value) != value):
+        raise InputError(f"the baseline differs in {name}, so the two cannot be compared. Give one of the same audit.")
 
 
 def _conclusion(earlier: Report, now: Assessment, worse: list[Shift], new_failures: list[GroupVerdict]) -> str:
@@ -130,13 +122,12 @@ def _lookup(measurements: list[Measurement]) -> Lookup:
     return {_key(found.metric, found.attribute, found.group): found for found in whole}
 
 
-def _estimate(measurement: Measurement | StratumResult) -> Estimate:
+def _estimate(measurement: Measurement | PairResult) -> Estimate:
     """A ratio to a rate of 0 is stored as null, with only a lower bound."""
     value, low, high = measurement.value, measurement.low, measurement.high
     unbounded = math.inf if low is not None else math.nan
-    return Estimate(
-        unbounded if value is None else value, math.nan if low is None else low, unbounded if high is None else high
-    )
+    value, high = (unbounded if figure is None else figure for figure in (value, high))
+    return Estimate(value, math.nan if low is None else low, high)
 
 
 def _earlier_estimate(test: PairTest, then: Lookup) -> Estimate | None:
@@ -168,12 +159,8 @@ def _z(limit: Limit, before: Estimate, after: Estimate) -> float:
     values = [lower.value, lower.high, upper.low, upper.value]
     if limit.metric.unit == "ratio":
         # A ratio of 0 or infinity has no log, so a value a little beyond its bound stands in for it.
-        values = [
-            lower.value or lower.high / 4,
-            lower.high,
-            upper.low,
-            upper.value if upper.value < math.inf else 4 * upper.low,
-        ]
+        values[0] = lower.value or lower.high / 4
+        values[3] = upper.value if upper.value < math.inf else 4 * upper.low
         if not all(0 < value < math.inf for value in values):
             return 0.0
         values = [math.log(value) for value in values]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.metrics.comparison import Comparison
-from fairaudit.profiles import Check, Condition, Section
+from fairaudit.profiles import Check, Section
 from fairaudit.schema import AuditVerdict, CheckInfo
 from fairaudit.stats import Estimate
 
@@ -56,11 +56,6 @@ class Limit:
 def applicable(items: list[Conditional], evidence: Evidence) -> list[Conditional]:
     """The checks or sections whose conditions this audit meets."""
     at_median = evidence.cutoff is not None and evidence.cutoff.is_median
-    facts: dict[Condition, bool] = {
-        "decisions": not at_median,
-        "median": at_median,
-        "scores": at_median or evidence.roles.task == "regression",
-        "adverse": evidence.adverse,
-        "favorable": not evidence.adverse,
-    }
-    return [item for item in items if all(facts[condition] for condition in item.when)]
+    met = {"median" if at_median else "decisions", "adverse" if evidence.adverse else "favorable"}
+    met |= {"scores"} if at_median or evidence.roles.task == "regression" else set()
+    return [item for item in items if met.issuperset(item.when)]

@@ -15,6 +15,7 @@ from fairaudit.evidence.groups import Group
 from fairaudit.evidence.pairs import Pairs, pairs_of
 from fairaudit.metrics.adjustment import Stratified
 from fairaudit.metrics.comparison import Contrast
+from fairaudit.schema import PairResult
 from fairaudit.stats import Array
 from fairaudit.stats.estimate import quietly
 from fairaudit.stats.runs import in_batches
@@ -106,6 +107,12 @@ class PairTest(NamedTuple):
     def affected(self) -> float:
         return float(self.tests.affected[self.position])
 
+    def describe(self) -> PairResult:
+        estimate, group = self.contrast.estimate, self.group
+        who = {"attribute": group.attribute, "group": group.name, "against": self.other.name, "stratum": group.stratum}
+        figures = {"value": self.value, "low": estimate.low, "high": estimate.high, "p_holm": self.p_holm}
+        return PairResult.model_validate({"metric": self.limit.metric.name, **who, **figures})
+
     @property
     def parts(self) -> list["PairTest"]:
         """Its tests within each stratum, if its strata disagree."""
@@ -138,16 +145,9 @@ def _compare(limit: Limit, pairs: Pairs) -> PairTests:
             shared = [runs.sum(within.groups.counts.people[side]) for side in (within.first, within.second)]
             overlap[batch] = np.maximum(shared[0] / people[some.first], shared[1] / people[some.second])
             pooling[batch] = metric.pooling_p_values(some)
-    return PairTests(
-        limit=limit,
-        pairs=pairs,
-        parts=pairs.take(slice(0)),
-        parent=np.arange(len(pairs)),
-        pooling=pooling,
-        disagree=np.zeros(len(pairs), dtype=bool),
-        overlap=overlap,
-        contrast=Contrast.join(contrasts),
-    )
+    found: dict[str, Any] = {"contrast": Contrast.join(contrasts), "pooling": pooling, "overlap": overlap}
+    no_parts, parent, none = pairs.take(slice(0)), np.arange(len(pairs)), np.zeros(len(pairs), dtype=bool)
+    return PairTests(limit=limit, pairs=pairs, parts=no_parts, parent=parent, disagree=none, **found)
 
 
 def _with_parts(tests: PairTests, disagree: Array) -> PairTests:

@@ -1,9 +1,9 @@
 """Pass, fail or inconclusive: for a group, an attribute, a check and the audit."""
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,7 @@ class Reason(IntEnum):
     NOTHING = 9
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class GroupVerdict:
+class GroupVerdict(NamedTuple):
     """A group's verdict under one limit, and the test that decided it."""
 
     attribute: Attribute
@@ -129,24 +128,16 @@ def judge(tests: PairTests, evidence: Evidence) -> list[GroupVerdict]:
     deciding = order[np.unique(owner[order], return_index=True)[1]]
     deciding = deciding[reasons[deciding] != Reason.NOTHING.value]
     mains = dict(zip(owner[main].tolist(), np.flatnonzero(main).tolist(), strict=True))
-    verdicts = []
-    for position, index, reason in np.transpose([deciding, owner[deciding], reasons[deciding]]).tolist():
-        group = evidence.groups[index]
-        verdict = GroupVerdict(
-            attribute=attributes[str(group.attribute)],
-            group=group,
-            verdict="fail" if reason <= Reason.FAILS else "pass" if reason == Reason.PASSES else "inconclusive",
-            reason=Reason(reason),
-            test=tests.at(position),
-            against_reference=tests.at(mains[index]) if index in mains else None,
-        )
-        verdicts.append(verdict)
+    verdicts, meanings = [], list(conditions)
+    for position, index, code in zip(*np.array([deciding, owner[deciding], reasons[deciding]]).tolist(), strict=True):
+        group, reason, test = evidence.groups[index], meanings[code], tests.at(position)
+        verdict: Verdict = "fail" if reason <= Reason.FAILS else "pass" if reason == Reason.PASSES else "inconclusive"
+        own_main = None if index not in mains else test if mains[index] == position else tests.at(mains[index])
+        verdicts.append(GroupVerdict(attributes[str(group.attribute)], group, verdict, reason, test, own_main))
     return verdicts
 
 
-def combine(
-    verdicts: Sequence[GroupVerdict], attributes: Sequence[Attribute], blocked: Collection[str]
-) -> AuditVerdict:
+def combine(verdicts: Sequence[GroupVerdict], attributes: Sequence[Attribute], blocked: set[str]) -> AuditVerdict:
     """Any group can fail the attributes. Only the large ones, at least two in each, can make them pass.
 
     The `blocked` attributes cannot pass, because a large group has lost most of its people.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairaudit.cli.new_plugin import new_plugin
-from fairaudit.cli.options import config_options, given
+from fairaudit.cli.options import config_options
 from fairaudit.config import load_config, validate
 from fairaudit.errors import InputError, PdfUnavailable, one_line
 
@@ -64,7 +64,7 @@ def run(file: Path | None, **flags: Any) -> None:
 
     if file and file.suffix.lower() != ".toml":
         raise InputError(f"'{file}' is not a .toml file of options. To audit it as data, write: --data {file}")
-    config = load_config(file, given(flags))
+    config = load_config(file, {name: value for name, value in flags.items() if value not in ((), False)})
     with terminal.progress() as progress:
         result = steps.run(config, (), file.parent if file else Path(), progress)
     terminal.summarise(result.report)

@@ -30,13 +30,7 @@ def new_plugin(name: str) -> None:
     key = module.removeprefix("fairaudit_")
     _refuse_taken(name, module, key)
     short = key.replace("_", "-")
-    words = {
-        "package": name,
-        "module": module,
-        "key": key,
-        "name": short,
-        "title": short.replace("-", " ").capitalize(),
-    }
+    words = {"package": name, "module": module, "key": key, "name": short, "title": key.replace("_", " ").capitalize()}
     skeleton, files = Path(fairaudit_templates.__file__).with_name("plugin"), {}
     for file in sorted(skeleton.rglob("*.in")):
         path = file.relative_to(skeleton).with_suffix("").as_posix().replace("module/", f"{module}/")

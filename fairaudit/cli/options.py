@@ -16,20 +16,12 @@ def config_options() -> list[click.Parameter]:
         kinds = [field.annotation, *(() if repeatable else get_args(field.annotation))]
         choices = next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None)
         default = ",".join(field.default) if repeatable else field.default
-        notes = ["Repeatable."] * (repeatable and not default) + [f"Default: {default}."] * bool(
-            default or name == "seed"
-        )
+        notes = [f"Default: {default}."] if default or name == "seed" else ["Repeatable."] if repeatable else []
         settings: dict[str, Any] = {"is_flag": True} if field.annotation is bool else {"multiple": True}
-        options.append(
-            click.Option(
-                [flag(name)],
-                help=" ".join([field.description or "", *notes]),
-                metavar="|".join(choices) if choices else str(field.json_schema_extra["metavar"] or ""),
-                type=click.Choice(choices, case_sensitive=False) if choices else None,
-                callback=None if repeatable or field.annotation is bool else _only_once,
-                **settings,
-            )
-        )
+        settings["metavar"] = "|".join(choices) if choices else field.json_schema_extra["metavar"] or ""
+        settings["type"] = click.Choice(choices, case_sensitive=False) if choices else None
+        settings["callback"] = None if repeatable or field.annotation is bool else _only_once
+        options.append(click.Option([flag(name)], help=" ".join([field.description or "", *notes]), **settings))
     return options
 
 
@@ -38,8 +30,3 @@ def _only_once(context: click.Context, parameter: click.Parameter, values: tuple
     if len(set(values)) > 1:
         raise click.BadParameter(f"it takes one value, and got {' and '.join(values)}.")
     return values[0] if values else None
-
-
-def given(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags that the user really typed."""
-    return {name: value for name, value in flags.items() if value not in (None, (), False)}

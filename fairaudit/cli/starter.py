@@ -2,7 +2,9 @@
 
 import json
 import os
+from importlib.resources import files
 from pathlib import Path
+from string import Template
 
 from fairaudit import spelling
 from fairaudit.config import Config
@@ -21,10 +23,8 @@ _WORDS = {
 
 def starter(file: Path, sheet: str | None, folder: Path) -> str:
     table = open_table(file, Registry().sources.values(), Config(sheet=sheet))
-    values = {
-        column: sorted({spelling.tidy(value) for value in table.peek(column)} - {""}, key=spelling.natural_order)
-        for column in table.named_columns
-    }
+    seen = {column: set(map(spelling.tidy, table.peek(column))) - {""} for column in table.named_columns}
+    values = {column: sorted(found, key=spelling.natural_order) for column, found in seen.items()}
 
     def named(role: str) -> list[str]:
         words = set(_WORDS[role].split())
@@ -36,9 +36,8 @@ def starter(file: Path, sheet: str | None, folder: Path) -> str:
     def is_few(column: str) -> bool:
         return len(values[column]) <= MAX_CLASSES
 
-    sensitive = [
-        name if is_few(name) else f"{name}:40" for name in named("sensitive") if is_few(name) or is_numeric(name)
-    ]
+    usable = [name for name in named("sensitive") if is_few(name) or is_numeric(name)]
+    sensitive = [name if is_few(name) else f"{name}:40" for name in usable]
     decision = next(filter(is_few, named("decision")), None)
     score = next(filter(is_numeric, named("score")), None)
     label = next((name for name in named("label") if name != decision), None)
@@ -52,43 +51,11 @@ def starter(file: Path, sheet: str | None, folder: Path) -> str:
         kind = listing(values[column]) if few else "numbers" if is_numeric(column) else "text"
         return "#   " + json.dumps(f"{column}: {kind if values[column] else 'empty'}", ensure_ascii=False)[1:-1]
 
-    lines = [
-        "# Run this audit with: fairaudit run audit.toml",
-        "# Each key is also a flag of fairaudit run. Paths are relative to this file.",
-        "#",
-        "# The data's columns:",
-        *map(describe, values),
-        "",
-        line("data", Path(os.path.relpath(file, folder)).as_posix()),
-        *([line("sheet", sheet)] if sheet else []),
-        "",
-        '# The groups to compare. "age:25,40" makes the bands under 25, 25 to under 40, and 40 and over.',
-        line("sensitive", sensitive, example=["COLUMN"]),
-        '# unknown = ["Prefer not to say"]',
-        "",
-        "# What the system did: its decisions, its scores, or a model to ask.",
-        line("decision", decision),
-        line("score", score, active=not decision),
-        "# threshold = 0.5",
-        '# model = "model.skops"',
-        "",
-        "# What really happened, if you know it. Error rates need this.",
-        line("label", label),
-        "",
-        "# The values that count as positive. 0/1, true/false and yes/no need no entry.",
-        '# positive = ["VALUE"]',
-        "",
-        "# Required: does a positive outcome help the person (hired, approved) or harm them (flagged, laid off)?",
-        '# positive_is = "favorable"',
-        '# positive_is = "adverse"',
-        "",
-        "# To compare like with like, for example within each job:",
-        '# strata = ["COLUMN"]',
-        "",
-        "# The words of the report's sentences.",
-        "# [wording]",
-        '# people = "applicants"',
-        '# positive_decision = "were hired"',
-        '# negative_decision = "were not hired"',
-    ]
-    return "\n".join(lines) + "\n"
+    return Template(files("fairaudit_templates").joinpath("audit.toml.in").read_text("utf-8")).substitute(
+        columns="\n".join(map(describe, values)),
+        data=line("data", Path(os.path.relpath(file, folder)).as_posix()) + f"\n{line('sheet', sheet)}" * bool(sheet),
+        sensitive=line("sensitive", sensitive, example=["COLUMN"]),
+        decision=line("decision", decision),
+        score=line("score", score, active=not decision),
+        label=line("label", label),
+    )

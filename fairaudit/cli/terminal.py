@@ -25,10 +25,8 @@ MOST_FINDINGS = 4
 def say(text: str = "", first: str = "", **style: Any) -> None:
     """A wrapped paragraph. Text from users' files cannot drive the terminal."""
     width = min(shutil.get_terminal_size((100, 24)).columns, 110)
-    lines = textwrap.fill(
-        _CONTROL.sub("?", text), width, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False
-    )
-    encoding = sys.stdout.encoding or "utf-8"
+    text, encoding = _CONTROL.sub("?", text), sys.stdout.encoding or "utf-8"
+    lines = textwrap.fill(text, width, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False)
     click.secho(lines.encode(encoding, "replace").decode(encoding), **style)
 
 
@@ -57,10 +55,8 @@ def summarise(report: Report) -> None:
     say(subject.title, bold=True)
     say(f"{report.people.audited:,} {subject.people} audited. {subject.outcome}")
     if left_out:
-        reasons = "; ".join(
-            f"{lost.count:,} {lost.reason[0].lower()}{lost.reason[1:]}" for lost in report.rows.left_out
-        )
-        say(f"Of {report.rows.read:,} rows, {left_out:,} were left out: {reasons}.")
+        reasons = [f"{lost.count:,} {lost.reason[0].lower()}{lost.reason[1:]}" for lost in report.rows.left_out]
+        say(f"Of {report.rows.read:,} rows, {left_out:,} were left out: {'; '.join(reasons)}.")
     say()
     verdict = report.verdict.replace("-", " ").upper() + ("" if report.complete else " (INCOMPLETE)")
     say(f"{verdict}: {report.headline}", bold=True, fg=_COLORS.get(report.verdict, "yellow"))
@@ -89,9 +85,8 @@ def list_files(paths: Sequence[Path]) -> None:
         return
     models = [path for path in paths if path.suffix == ".skops"]
     lines = [f"Wrote {path}" for path in paths if len(models) < 3 or path not in models]
-    click.echo(
-        "\n".join(["", *lines, *([f"Wrote {len(models)} models in {models[0].parent}"] if len(models) > 2 else [])])
-    )
+    lines += [f"Wrote {len(models)} models in {models[0].parent}"] if len(models) > 2 else []
+    click.echo("\n".join(["", *lines]))
 
 
 def list_plugins(registry: Registry) -> None:

@@ -33,20 +33,21 @@ class Categories:
     def of(cls, values: Sequence[Any], positions: Array, people: Array, unknown: Sequence[str] = ()) -> "Categories":
         """Each group goes by its commonest spelling. `positions` gives each of the `people` one of the `values`."""
         spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for value, total in zip(
-            values, np.bincount(positions % len(values), people, len(values)).tolist(), strict=True
-        ):
+        totals = np.bincount(positions % len(values), people, len(values)).tolist()
+        for value, total in zip(values, totals, strict=True):
             spellings[spelling.key(value)][value if isinstance(value, str) else spelling.tidy(value)] += round(total)
         not_known = frozenset(map(spelling.key, ["", UNKNOWN, *unknown])).intersection(spellings)
         keys = sorted(spellings.keys() - not_known, key=lambda key: (spelling.natural_order(key), key))
         names = [spelling.tidy(max(sorted(spellings[key]), key=spellings[key].__getitem__)) for key in keys]
-        merged = {
-            name: sorted(spellings[key]) for name, key in zip(names, keys, strict=True) if len(spellings[key]) > 1
-        }
+        spelt = {name: sorted(spellings[key]) for name, key in zip(names, keys, strict=True)}
+        merged = {name: ways for name, ways in spelt.items() if len(ways) > 1}
         return cls(names, {key: position for position, key in enumerate(keys)}, merged, not_known)
 
     def code(self, value: object) -> int:
         return self.positions.get(spelling.key(value), -1)
+
+    def named(self, codes: Array) -> Array:
+        return np.asarray(np.array([*self.names, None], dtype=object)[codes])
 
 
 class Coded(NamedTuple):
@@ -87,12 +88,9 @@ class Coding:
         columns = zip(records.keys("group"), roles.sensitive, strict=True)
         groups = {key: _groups(sensitive, *cells.distinct(key), people, records) for key, sensitive in columns}
         label = classify(roles.label, cells.distinct("label")[0]) if roles.label and "label" in cells else None
-        return cls(
-            groups=groups,
-            strata={key: Categories.of(*cells.distinct(key), people) for key in records.keys("stratum")},
-            label=label,
-            decision=classify(roles.decision, cells.distinct("decision")[0], label) if roles.decision else None,
-        )
+        decision = classify(roles.decision, cells.distinct("decision")[0], label) if roles.decision else None
+        strata = {key: Categories.of(*cells.distinct(key), people) for key in records.keys("stratum")}
+        return cls(groups=groups, strata=strata, label=label, decision=decision)
 
     def apply(self, batch: Batch) -> Coded:
         label = _encode(batch, "label", self.label.code) if self.label else np.where(batch.flags("labeled"), 0, -1)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from fairaudit.config import Budget, Config
 from fairaudit.evidence.coding import Coding
@@ -47,14 +47,14 @@ class Evidence:
     everyone: Group
     attributes: list[Attribute]
     config: Config
-    model: Model | None
-    scope: Scope
-    original: Evidence | None = field(repr=False)
+    model: Model | None = None
+    scope: Scope = field(default_factory=Scope)
+    original: Evidence | None = field(default=None, repr=False)
     tally: Tally = field(repr=False)
     grouping: Grouping = field(repr=False)
     reader: RowReader = field(repr=False)
     #: For a reference model, the split that it was trained on. The audited people are those that it held out.
-    training_split: Split | None = field(repr=False)
+    training_split: Split | None = field(default=None, repr=False)
     _views: dict[tuple[Attribute, ...], Evidence] = field(default_factory=dict, repr=False)
 
     @property
@@ -161,7 +161,41 @@ class Evidence:
 
     @cached_property
     def _lacks(self) -> dict[Need, str]:
-        return _lacks(self)
+        """The needs that the audit cannot meet, each with the reason. The most basic comes first."""
+        roles, labeled = self.roles, self.tally.labeled_by_decision()
+        at_median = self.cutoff is not None and self.cutoff.is_median
+        lacks: dict[Need, str] = {}
+        if roles.task == "regression":
+            lacks["classification"] = "The outcome is a quantity, not a class."
+        else:
+            lacks["regression"] = "The outcome is a class, not a quantity."
+        if not roles.strata:
+            lacks["strata"] = "No strata were given (--strata)."
+        if self.budget is None:
+            lacks["budget"] = "No budget was given (--budget)."
+        unlabeled = ["positive" if decision else "negative" for decision, (_, known) in labeled.items() if not known]
+        if self.audits_label:
+            lacks["label"] = "The recorded outcomes were audited, so there are no predictions to compare them with."
+            lacks["decision"] = lacks["label"]
+        elif not roles.label:
+            lacks["label"] = "No true outcomes were given (--label)."
+        elif len(unlabeled) == len(labeled):
+            lacks["label"] = f"Nobody has a value in '{roles.label}'."
+        elif unlabeled and not at_median:
+            lacks["label"] = f"Nobody with a {unlabeled[0]} decision has a true outcome, so errors cannot be counted."
+        if at_median:
+            lacks.setdefault(
+                "decision", "The scores have no threshold (--threshold), so there are no decisions to score."
+            )
+        if not self.everyone.counts.scored:
+            lacks["score"] = "There are no scores (--score)."
+        if self.model is None:
+            lacks["model"] = "No model was given (--model)."
+        if not self.features:
+            lacks["features"] = "No features were given (--features)."
+        if nested := self.records.inputs.nested:
+            lacks["features"] = lacks["model"] = f"The feature '{nested[0]}' holds lists or records."
+        return lacks
 
     def only(self, attributes: list[Attribute]) -> Evidence:
         if len(attributes) == len(self.attributes):
@@ -174,65 +208,10 @@ class Evidence:
         return gather(records, self.grouping, self.config, model=model, coding=coding, scope=scope, original=self)
 
 
-def gather(
-    records: Records,
-    grouping: Grouping,
-    config: Config,
-    *,
-    model: Model | None = None,
-    coding: Coding | None = None,
-    scope: Scope | None = None,
-    original: Evidence | None = None,
-    training_split: Split | None = None,
-) -> Evidence:
+def gather(records: Records, grouping: Grouping, config: Config, coding: Coding | None = None, **more: Any) -> Evidence:
+    """Count the records and form the groups. `more` sets the evidence's other fields, such as its model."""
     tally = count(records, coding)
     reader = RowReader(tally, config.seed)
-    everyone, attributes = build_groups(tally, reader, grouping, is_whole=scope is None)
-    return Evidence(
-        everyone=everyone,
-        attributes=attributes,
-        config=config,
-        model=model,
-        scope=scope or Scope(),
-        original=original,
-        tally=tally,
-        grouping=grouping,
-        reader=reader,
-        training_split=training_split,
-    )
-
-
-def _lacks(evidence: Evidence) -> dict[Need, str]:
-    """The needs that an audit cannot meet, each with the reason. The most basic comes first."""
-    roles, labeled = evidence.roles, evidence.tally.labeled_by_decision()
-    at_median = evidence.cutoff is not None and evidence.cutoff.is_median
-    lacks: dict[Need, str] = {}
-    if roles.task == "regression":
-        lacks["classification"] = "The outcome is a quantity, not a class."
-    else:
-        lacks["regression"] = "The outcome is a class, not a quantity."
-    if not roles.strata:
-        lacks["strata"] = "No strata were given (--strata)."
-    if evidence.budget is None:
-        lacks["budget"] = "No budget was given (--budget)."
-    unlabeled = ["positive" if decision else "negative" for decision, (_, known) in labeled.items() if not known]
-    if evidence.audits_label:
-        lacks["label"] = "The recorded outcomes were audited, so there are no predictions to compare them with."
-        lacks["decision"] = lacks["label"]
-    elif not roles.label:
-        lacks["label"] = "No true outcomes were given (--label)."
-    elif len(unlabeled) == len(labeled):
-        lacks["label"] = f"Nobody has a value in '{roles.label}'."
-    elif unlabeled and not at_median:
-        lacks["label"] = f"Nobody with a {unlabeled[0]} decision has a true outcome, so errors cannot be counted."
-    if at_median:
-        lacks.setdefault("decision", "The scores have no threshold (--threshold), so there are no decisions to score.")
-    if not evidence.everyone.counts.scored:
-        lacks["score"] = "There are no scores (--score)."
-    if evidence.model is None:
-        lacks["model"] = "No model was given (--model)."
-    if not evidence.features:
-        lacks["features"] = "No features were given (--features)."
-    if nested := evidence.records.inputs.nested:
-        lacks["features"] = lacks["model"] = f"The feature '{nested[0]}' holds lists or records."
-    return lacks
+    everyone, attributes = build_groups(tally, reader, grouping, is_whole="scope" not in more)
+    counted: dict[str, Any] = {"tally": tally, "grouping": grouping, "reader": reader}
+    return Evidence(everyone=everyone, attributes=attributes, config=config, **counted, **more)

@@ -42,19 +42,15 @@ def least_for_large(people: float) -> float:
 
 def build_groups(tally: Tally, reader: RowReader, grouping: Grouping, is_whole: bool) -> tuple[Group, list[Attribute]]:
     """Everyone, and the attributes: each column, then each pair of columns and all of them together."""
-    layers = [
-        counts_of(tally, grouping.adverse, people, tally.score_sum, tally.score_squares) for people in tally.layers
-    ]
-    cells, filled = Cells(tally=tally, layers=np.array(layers)), np.flatnonzero(tally.audited & (tally.people > 0))
+    scores, filled = (tally.score_sum, tally.score_squares), np.flatnonzero(tally.audited & (tally.people > 0))
+    cells = Cells(tally, np.array([counts_of(tally, grouping.adverse, people, *scores) for people in tally.layers]))
     if len(filled) > MAX_INTERSECTION_GROUPS < len(np.unique(combinations(tally.groups[filled]))):
         raise InputError(
             f"the sensitive columns together make more than {MAX_INTERSECTION_GROUPS:,} groups. "
             "Audit fewer columns at a time, or band the numeric ones: --sensitive age:25,40"
         )
-    sums = cells.layers[..., filled].sum(axis=-1)
-    everyone = Group(
-        attribute=None, name=None, _layers=sums, _cells=cells, _members=filled, _load_rows=lambda: reader.rows
-    )
+    sums, all_rows = cells.layers[..., filled].sum(axis=-1), lambda: reader.rows
+    everyone = Group(attribute=None, name=None, _layers=sums, _cells=cells, _members=filled, _load_rows=all_rows)
     fewest = float(Fraction(str(grouping.exclude_below or 0)) * round(everyone.counts.people))
     least = max(least_for_large(everyone.counts.people), fewest)
     columns = [column.name for column in tally.records.having("group")]
@@ -149,10 +145,8 @@ def _attribute(
                 f"'{name}'. Lower it, or name another reference."
             )
         if chosen is None and grouping.reference == "named" and len(groups) > 1:
-            example = max(groups, key=lambda group: group.counts.people).name
-            raise InputError(
-                f"this profile compares with a fixed group. Name one, for example: --reference '{name}={example}'"
-            )
+            example = f"--reference '{name}={max(groups, key=lambda group: group.counts.people).name}'"
+            raise InputError(f"this profile compares with a fixed group. Name one, for example: {example}")
     candidates = groups if grouping.reference == "highest" else [group for group in groups if group.large] or groups
     return Attribute(
         name=name,

@@ -23,7 +23,7 @@ class Counts(NamedTuple):
         favorable, unfavorable: Those whom the decision helps, and the rest.
         tp, fp, fn, tn: True and false positives, and false and true negatives, whichever way positive points.
         scored: Those who have a score.
-        score_sum, score_squares: For `scores`, which is what to use.
+        score_sum, score_squares: Raw sums, from which `Group.scores` is made. Use that instead.
     """
 
     people: Any
@@ -66,8 +66,7 @@ def counts_of(tally: Tally, adverse: bool, people: Array, score_sum: Any = 0, sc
     return np.asarray(np.array(np.broadcast_arrays(*counts, score_sum, score_squares)) * tally.audited)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Cells:
+class Cells(NamedTuple):
     """The tally, and its layers of `Counts` with a last axis for its cells."""
 
     tally: Tally
@@ -84,7 +83,7 @@ class Counted:
 
     @cached_property
     def _counts(self) -> list[Counts]:
-        return [Counts(*layer) for layer in (self._layers.tolist() if self._layers.ndim == 2 else self._layers)]
+        return [Counts._make(layer) for layer in (self._layers.tolist() if self._layers.ndim == 2 else self._layers)]
 
     @property
     def counts(self) -> Counts:

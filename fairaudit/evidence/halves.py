@@ -67,9 +67,8 @@ def halve(rows: Rows, features: list[str], seed: int) -> Halves:
     inputs = rows.inputs if features else pd.DataFrame()
     row_hash = row_hashes(inputs[sorted(features)]) if features else np.zeros(len(rows), dtype=np.uint64)
     weight = _rounded(rows.weight / rows.count)
-    record = row_hash * np.uint64(31) + row_hashes(
-        pd.DataFrame(np.column_stack([rows.groups, rows.label, rows.decision, weight]))
-    )
+    outcomes = pd.DataFrame(dict(enumerate([*rows.groups.T, rows.label, rows.decision, weight])), copy=False)
+    record = row_hash * np.uint64(31) + row_hashes(outcomes)
     _, first, position = np.unique(record, return_index=True, return_inverse=True)
     people = np.bincount(position, rows.count)
     count = np.ceil(people.round(6)).astype(np.int64)
@@ -90,12 +89,8 @@ def halve(rows: Rows, features: list[str], seed: int) -> Halves:
     kept = np.flatnonzero(count)
     held_out, distinct = np.divmod(kept, len(first))
     chosen = first[distinct]
-    halved = replace(
-        rows.take(chosen),
-        score=np.full(len(kept), np.nan),
-        weight=weight[distinct] * count[kept],
-        count=count[kept].astype(float),
-    )
+    count, no_scores = count[kept].astype(float), np.full(len(kept), np.nan)
+    halved = replace(rows.take(chosen), score=no_scores, weight=weight[distinct] * count, count=count)
     coded = {name: _feature(inputs[name], rows.count, chosen) for name in sorted(features)}
     return Halves(halved, held_out == 1, coded, notes)
 

@@ -69,10 +69,8 @@ def pairs_of(groups: Groups, starts: Mapping[Attribute, int], *, checked: bool) 
         if attribute.reference is None or len(attribute.groups) < 2:
             continue
         reference = attribute.groups.index(attribute.reference)
-        large = [
-            index for index, group in enumerate(attribute.groups) if checked and group.large and index != reference
-        ]
-        others = np.array([reference, *large])
+        large = [index for index, group in enumerate(attribute.groups) if group.large and index != reference]
+        others = np.array([reference, *large] if checked else [reference])
         first, second = np.arange(len(attribute.groups)).repeat(len(others)), np.tile(others, len(attribute.groups))
         unknown = start + len(attribute.counted) - 1 if attribute.unknown else -1
         counts = (first == reference) | (second == reference) | (not attribute.reference_is_named)

@@ -38,9 +38,8 @@ def query(records: Records, cutoff: Cutoff | None, centre: float) -> Batch:
     if probabilities := [nw.col(key) for key in records.keys("probability")]:
         total = sum(probabilities[1:], probabilities[0])
         keys["has probabilities"] = ~total.is_null()
-        keys["bad probability"] = ((total > MOST_PROBABILITY) | (nw.min_horizontal(*probabilities) < 0)).fill_null(
-            False
-        )
+        is_impossible = (total > MOST_PROBABILITY) | (nw.min_horizontal(*probabilities) < 0)
+        keys["bad probability"] = is_impossible.fill_null(False)
         probabilities.append(((1 - total) + (1 - total).abs()) / 2)
         for j, probability in enumerate(probabilities):
             values[f"people in {j}"] = probability

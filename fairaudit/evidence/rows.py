@@ -126,9 +126,8 @@ class RowReader:
         if self._is_sample:
             # Scaled so that the rows of each combination of groups add up to its true total.
             cell = _positions(rows.groups[keep], tally.groups)
-            totals = np.bincount(
-                _positions(tally.groups, tally.groups), tally.layers[len(tally.layers) > 1] * tally.audited
-            )
+            people = tally.layers[len(tally.layers) > 1] * tally.audited
+            totals = np.bincount(_positions(tally.groups, tally.groups), people)
             weight[keep] *= totals[cell] / np.bincount(cell, weight[keep])[cell]
         if len(tally.layers) > 1:
             # Survey weights are scaled so that they too add up to the people.
@@ -173,9 +172,7 @@ class RowReader:
         if self._records.inputs.for_plugins[column.name]:
             return batch.numbers(column.key)
         categories = Categories.of(*batch.distinct(column.key), np.ones(len(batch)))
-        return np.asarray(
-            np.array([*categories.names, None], dtype=object)[codes_of(batch, {column.key: categories})[:, 0]]
-        )
+        return categories.named(codes_of(batch, {column.key: categories})[:, 0])
 
 
 def _positions(codes: Array, among: Array) -> Array:

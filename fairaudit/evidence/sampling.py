@@ -30,14 +30,11 @@ def _with_draws(table: DataTable, seed: int) -> Any:
     """The frame with a column 'draw', uniform between 0 and 1, and seeded. Narwhals has no such expression."""
     frame = table.frame
     if frame.implementation.is_duckdb():
-        return nw.from_native(
-            frame.to_native().select(f"*, hash(row_number() OVER () + {int(seed) << 30}) / 2**64 AS draw")
-        )
+        draw = f"hash(row_number() OVER () + {int(seed) << 30}) / 2**64"
+        return nw.from_native(frame.to_native().select(f"*, {draw} AS draw"))
     if table.is_distributed:
         from pyspark.sql.functions import rand
 
         return nw.from_native(frame.to_native().withColumn("draw", rand(seed)))
-    rows = table.collect(frame)
-    return rows.with_columns(
-        nw.new_series("draw", np.random.default_rng(seed).random(len(rows)), backend=rows.implementation)
-    )
+    rows, random = table.collect(frame), np.random.default_rng(seed)
+    return rows.with_columns(nw.new_series("draw", random.random(len(rows)), backend=rows.implementation))

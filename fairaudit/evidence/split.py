@@ -47,9 +47,8 @@ class People:
     @cached_property
     def sensitive_features(self) -> pd.DataFrame:
         """Each sensitive column's group names, with None where the group is not known."""
-        columns = zip(self.tally.records.having("group"), self.groups.T, strict=True)
-        names = {key: np.array([*found.names, None], dtype=object) for key, found in self.tally.coding.groups.items()}
-        return pd.DataFrame({column.name: names[column.key][codes] for column, codes in columns}, dtype=object)
+        columns = zip(self.tally.records.having("group"), self.tally.coding.groups.values(), self.groups.T, strict=True)
+        return pd.DataFrame({column.name: found.named(codes) for column, found, codes in columns}, dtype=object)
 
     def as_records(self, outputs: pd.DataFrame | dict[str, Array]) -> Records:
         """As records to audit, with these decisions and scores."""
@@ -79,9 +78,8 @@ def split(tally: Tally, seed: int) -> Split:
     usable = ~np.isnan(rows.label * rows.weight) & (rows.decision >= 0)
     keys = {column.name: column.key for column in records.having("input")}
     content = [keys[name] for name in sorted(records.inputs.features)]
-    row_hash = row_hashes(
-        frame[content + records.keys("decision", "score") + records.keys("stratum", "weight", "probability")]
-    )
+    content += records.keys("decision", "score") + records.keys("stratum", "weight", "probability")
+    row_hash = row_hashes(frame[content])
     identity = row_hashes(frame[[keys[name] for name in records.inputs.identity]])
     order = np.lexsort([identity, row_hash, rows.label, *rows.groups.T])
     chosen = np.repeat(order, np.where(usable, rows.count, 0).astype(int)[order])

@@ -78,9 +78,7 @@ class Tally:
     def labeled_by_decision(self) -> dict[int, tuple[float, float]]:
         """For each decision that anyone got, 1 before 0: the people who got it, and those of them with a label."""
         got = {decision: self.people * (self.audited & (self.decision == decision)) for decision in (1, 0)}
-        return {
-            decision: (people.sum(), people @ (self.label >= 0)) for decision, people in got.items() if people.any()
-        }
+        return {code: (people.sum(), people @ (self.label >= 0)) for code, people in got.items() if people.any()}
 
     def sha256(self) -> str:
         """The same for the same counts, whatever the order of the rows."""
@@ -161,8 +159,7 @@ def _probabilities(cells: Batch, sums: Callable[[str], Array], columns: int) -> 
     if not columns:
         return None
     groups = range(columns + 1)
-    people, scores, squares = (
-        np.column_stack([sums(f"{name} in {j}") for j in groups]) for name in ("people", "score sum", "score squares")
-    )
+    names = "people", "score sum", "score squares"
+    people, scores, squares = (np.column_stack([sums(f"{name} in {j}") for j in groups]) for name in names)
     products = [[sums(f"product of {min(j, k)} and {max(j, k)}") for k in groups] for j in groups]
     return GroupProbabilities(cells.flags("has probabilities"), people, np.transpose(products), scores, squares)

@@ -15,6 +15,8 @@ from fairaudit.metrics.comparison import Comparison
 from fairaudit.schema import MetricInfo
 from fairaudit.stats import Array
 
+_INHERITED = ("needs", "unit", "on_request", "on_alternatives", "of", "higher_is")
+
 
 @dataclass(kw_only=True, eq=False)
 class Stratified(Comparison):
@@ -38,13 +40,8 @@ class Stratified(Comparison):
             name=f"stratified_{pooled.name}",
             title=f"Like-for-like {pooled.title.lower()}",
             meaning=f"The {pooled.title.lower()} among people in the same stratum, combined over the strata.",
-            needs=pooled.needs,
-            unit=pooled.unit,
-            on_request=pooled.on_request,
-            on_alternatives=pooled.on_alternatives,
-            of=pooled.of,
-            higher_is=pooled.higher_is,
             pooled=pooled,
+            **{name: getattr(pooled, name) for name in _INHERITED},
         )
 
     @property

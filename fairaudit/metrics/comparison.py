@@ -21,12 +21,10 @@ class Contrast(Figures):
 
     Attributes:
         estimate: The comparison itself, such as a ratio.
-        own: The first group's value of what is compared.
-        other: The second group's.
+        own, other: The first and the second group's value of what is compared.
         p_value: The two-sided test of whether they differ. Without one, a check can never fail.
         affected: How many of the first group's people would fare differently at the second group's value.
-        unknown_low: The least that the estimate could be, however the people of unknown group are placed.
-        unknown_high: The most that it could be.
+        unknown_low, unknown_high: The least and the most that it could be, however those of unknown group are placed.
     """
 
     estimate: Estimate

@@ -113,12 +113,11 @@ class RateComparison(Comparison):
             regressed = combine(first.second_estimate, second.second_estimate)
             notes = np.frompyfunc(self._if_regressed, 1, 1)(regressed.value)
             estimate = estimate.where(regressed.defined, replace(estimate.spanning(regressed), note=notes))
-        estimate = estimate.where(
-            second.total == 0, Estimate.undefined("The rate is undefined for the other group.", own.n)
-        )
+        no_other = Estimate.undefined("The rate is undefined for the other group.", own.n)
+        estimate = estimate.where(second.total == 0, no_other).where(first.total == 0, own)
         p_value = stats.p_value(first, second) if p_value is None else p_value
         affected = own.n * abs(own.value - other.value)
-        return Contrast(estimate.where(first.total == 0, own), own, other, p_value, affected)
+        return Contrast(estimate, own, other, p_value, affected)
 
     def _if_regressed(self, value: float) -> str | None:
         if not math.isfinite(value):

@@ -28,7 +28,8 @@ class AuditedSystem:
     seed: int
 
     @classmethod
-    def of(cls, evidence: Evidence, seed: int) -> "AuditedSystem":
+    def of(cls, evidence: Evidence) -> "AuditedSystem":
+        seed = evidence.config.seed
         return cls(evidence=evidence, split=evidence.training_split or split(evidence.tally, seed), seed=seed)
 
     @property
@@ -77,9 +78,8 @@ class AuditedSystem:
         """For any part of the people. A budget becomes a share, since they are fewer than the audited ones."""
         rule = self.evidence.records.rule
         threshold = rule.threshold if self.assumed_threshold is None else self.assumed_threshold
-        return replace(
-            rule, threshold=threshold, budget=rule.budget and rule.budget.as_share(self.evidence.everyone.counts.people)
-        )
+        budget = rule.budget and rule.budget.as_share(self.evidence.everyone.counts.people)
+        return replace(rule, threshold=threshold, budget=budget)
 
     def frozen(self, without: int | None) -> Audited:
         """Its score as an estimator, which has not seen the fold `without`."""
@@ -105,11 +105,8 @@ class AuditedSystem:
     def clone(self) -> Any:
         """Its estimator, ready to be trained again. None if there is none, or if it cannot be."""
         model, people = self.evidence.model, self.split.training
-        if (
-            model is None
-            or not hasattr(model.estimator, "get_params")
-            or isinstance(model.estimator, SavedModel | FrozenEstimator)
-        ):
+        is_fixed = model is None or isinstance(model.estimator, SavedModel | FrozenEstimator)
+        if model is None or is_fixed or not hasattr(model.estimator, "get_params"):
             return None
         if model.trained_on:
             return clone(model.estimator)

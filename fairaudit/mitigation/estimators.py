@@ -52,12 +52,7 @@ class Blinded(BaseEstimator):
     """
 
     def __init__(
-        self,
-        estimator: Any,
-        columns: list[str],
-        names: list[str] | None,
-        constants: dict[str, Any],
-        classes: list[Any] | None,
+        self, estimator: Any, columns: list[str], names: list[str] | None, constants: dict[str, Any], classes: Any
     ) -> None:
         self.estimator = estimator
         self.columns = columns

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,12 +33,9 @@ class Outcomes:
 
     @classmethod
     def joined(cls, parts: list["Outcomes"]) -> "Outcomes":
-        y, groups, decision = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("y", "groups", "decision")
-        )
-        predictions = [part.prediction for part in parts if part.prediction is not None]
-        prediction = np.concatenate(predictions) if predictions else None
-        return replace(parts[0], y=y, groups=groups, decision=decision, prediction=prediction)
+        arrays = ["y", "groups", "decision"] + ["prediction"] * (parts[0].prediction is not None)
+        joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
+        return replace(parts[0], **joined)
 
     @cached_property
     def quality(self) -> Estimate:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fairaudit import stats
 from fairaudit.checks.assessment import Assessment
@@ -32,8 +33,7 @@ class Tried:
         return levels_down(self.changes) and self.narrowing.value > 0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recommendation:
+class Recommendation(NamedTuple):
     name: str | None
     conclusion: str
     #: For each that was tried: its corrected p-value, and why it is not recommended if it cannot be.
@@ -87,9 +87,7 @@ def _objection(candidate: Tried, search: Search, bars_group: bool) -> str | None
     if not after.held_out.is_useful(before.held_out, search.max_loss):
         return "predicts little better than one answer for everyone"
     loss = max(after.validation.loss(before.validation), after.held_out.loss(before.held_out))
-    return (
-        "loses more than the most that was allowed" if search.max_loss is not None and loss > search.max_loss else None
-    )
+    return "loses more than the most that was allowed" if search.is_too_costly(loss) else None
 
 
 def _case_for(best: Tried, search: Search, attribute: str) -> str:

@@ -53,10 +53,7 @@ class Search:
         small = sorted(name for name in names if held_out[name] < LARGE_PEOPLE)
         #: The groups that are left out of the gap, unless that would leave nothing to compare.
         self.too_small = small if len(names) - len(small) >= 2 else []
-        parts = [
-            self._audited(cohort, system.training_outputs[fold])
-            for cohort, fold in zip(self._validators, folds, strict=True)
-        ]
+        parts = list(map(self._audited, self._validators, (system.training_outputs[fold] for fold in folds)))
         self.unmitigated = Attempt(None, Outcomes.joined(parts), self._audited(self._held_out, system.held_out_outputs))
 
     def run(self, mitigator: Mitigator) -> Fitted:
@@ -83,13 +80,11 @@ class Search:
         """Of those that cost little enough: the most accurate within the tolerance first, then the least unequal."""
         outcomes, before = attempt.validation, self.unmitigated.validation
         loss, gap = outcomes.loss(before), np.nan_to_num(outcomes.gap.value, nan=np.inf)
-        too_costly = self.max_loss is not None and loss > self.max_loss
-        return (
-            not outcomes.is_useful(before, self.max_loss),
-            too_costly,
-            loss if too_costly else max(gap, self.tolerance),
-            loss,
-        )
+        useless, too_costly = not outcomes.is_useful(before, self.max_loss), self.is_too_costly(loss)
+        return useless, too_costly, loss if too_costly else max(gap, self.tolerance), loss
+
+    def is_too_costly(self, loss: float) -> bool:
+        return self.max_loss is not None and loss > self.max_loss
 
     def _decided(self, cohort: Cohort, model: SavedModel) -> Outcomes:
         people = cohort[0]
@@ -107,9 +102,8 @@ class Search:
     def _audited(self, cohort: Cohort, outputs: pd.DataFrame) -> Outcomes:
         if "decision" not in outputs:
             return self._outcomes(cohort, None, outputs["score"].to_numpy(float))
-        return self._outcomes(
-            cohort, self.trainer.evidence.tally.coding.decisions(Batch(nw.from_native(outputs))), None
-        )
+        decisions = self.trainer.evidence.tally.coding.decisions(Batch(nw.from_native(outputs)))
+        return self._outcomes(cohort, decisions, None)
 
     def _outcomes(self, cohort: Cohort, decision: Array | None, scores: Array | None) -> Outcomes:
         """Scores are cut as the audit cuts them, with a median or a budget taken among these people."""

@@ -17,27 +17,14 @@ from fairaudit.mitigation.saved import SavedModel, serialise
 from fairaudit.mitigation.search import Attempt, Search
 from fairaudit.mitigation.trainer import Trainer
 from fairaudit.models.model import Model
+from fairaudit.profiles import Profile
 from fairaudit.records.classes import Classes
 from fairaudit.schema import Alternative, Chart, Failure, Interval, Mitigation, NotAssessed, Setting, Table
 from fairaudit.stats import ALPHA, Estimate
 
 #: The comparison uses labelled people alone, so one decision may not have many fewer labels than the other.
 EVEN_LABELS = 0.8
-_CONSTRAINTS: dict[str, Constraint] = {
-    "true_positive_rate": "equal-opportunity",
-    "false_positive_rate": "equalized-odds",
-}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Goal:
-    """What the user wants of an alternative."""
-
-    constraint: Constraint
-    tolerance: float
-    max_loss: float | None
-    #: Whether one that needs a person's group to decide is barred.
-    bars_group: bool
+_FOR_RATE: dict[str, Constraint] = {"true_positive_rate": "equal-opportunity", "false_positive_rate": "equalized-odds"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,9 +38,9 @@ class Study:
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-def choose_constraint(given: Constraint | None, evidence: Evidence, found: Assessment) -> Constraint:
+def _constraint(evidence: Evidence, found: Assessment) -> Constraint:
     first = found.limits[0].metric.hypothesis if found.limits else ""
-    constraint = given or _CONSTRAINTS.get(first, "demographic-parity")
+    constraint = evidence.config.constraint or _FOR_RATE.get(first, "demographic-parity")
     if evidence.roles.task == "regression" and constraint != "demographic-parity":
         raise InputError(f"{constraint} needs labels that are classes. For a regression, leave out --constraint.")
     return constraint
@@ -62,31 +49,26 @@ def choose_constraint(given: Constraint | None, evidence: Evidence, found: Asses
 def compare(
     mitigators: Sequence[Mitigator],
     evidence: Evidence,
-    goal: Goal,
+    found: Assessment,
+    profile: Profile,
     *,
-    seed: int,
     assess: Callable[[Evidence], Assessment],
     progress: Callable[[str], None],
 ) -> Study:
-    aim: dict[str, Any] = {
-        "attribute": " & ".join(evidence.roles.targets),
-        "constraint": goal.constraint,
-        "tolerance": goal.tolerance,
-        "max_loss": goal.max_loss,
-        "quality": "accuracy" if evidence.roles.task == "classification" else "rmse",
-    }
+    config, constraint, attribute = evidence.config, _constraint(evidence, found), " & ".join(evidence.roles.targets)
+    aim: dict[str, Any] = {"attribute": attribute, "constraint": constraint, "tolerance": config.tolerance}
+    aim |= {"max_loss": config.max_loss, "quality": "accuracy" if evidence.roles.task == "classification" else "rmse"}
 
     def give_up(reason: str) -> Study:
         skipped = [NotAssessed(name=mitigator.name, title=mitigator.title, reason=reason) for mitigator in mitigators]
-        return Study(
-            mitigation=Mitigation(**aim, not_applicable=skipped, conclusion=f"No alternative could be tried. {reason}")
-        )
+        conclusion = f"No alternative could be tried. {reason}"
+        return Study(mitigation=Mitigation(**aim, not_applicable=skipped, conclusion=conclusion))
 
     if reason := _obstacle(evidence):
         return give_up(reason)
     progress("Preparing the comparison")
-    system = AuditedSystem.of(evidence, seed)
-    search = Search(Trainer(system=system, constraint=goal.constraint), goal.tolerance, goal.max_loss)
+    system = AuditedSystem.of(evidence)
+    search = Search(Trainer(system=system, constraint=constraint), config.tolerance, config.max_loss)
     if system.assumed_threshold is not None and search.unmitigated.validation.is_nearly_constant:
         return give_up(
             "The scores have no threshold, and the most accurate one treats nearly everyone alike. "
@@ -101,7 +83,7 @@ def compare(
             skipped.append(NotAssessed(name=mitigator.name, title=mitigator.title, reason=str(why)))
         except Exception as error:
             failures.append(Failure(name=mitigator.name, error=f"raised {one_line(error)}"))
-    recommendation = recommend(tried, search, aim["attribute"], goal.bars_group)
+    recommendation = recommend(tried, search, attribute, profile.bars_group_at_decision)
     saved = {candidate: _save(candidate.fitted.model) for candidate in tried}
     mitigation = Mitigation(
         **aim,
@@ -167,22 +149,14 @@ def _held_out(system: AuditedSystem, name: str, saved: SavedModel | None) -> Evi
     """The held-out people as the audited system decided on them, or as a mitigated model does."""
     evidence, people, scope = system.evidence, system.split.held_out, Scope(model=name)
     if saved is None:
-        return evidence.of_scope(
-            scope, replace(people.as_records(system.held_out_outputs), rule=system.rule), evidence.model
-        )
+        records = replace(people.as_records(system.held_out_outputs), rule=system.rule)
+        return evidence.of_scope(scope, records, evidence.model)
     classes = Classes.negative_then_positive(saved.classes) if saved.classes else None
-    model = Model(
-        estimator=saved,
-        name="the mitigated model",
-        kind=saved.kind,
-        features=list(saved.feature_names_in_),
-        classes=classes,
-    )
-    records = replace(
-        people.as_records(model.predict(people.inputs)),
-        roles=replace(evidence.roles, decision=None, score=None),
-        rule=replace(system.rule, low_is_positive=evidence.low_is_positive and not classes),
-    )
+    features = list(saved.feature_names_in_)
+    model = Model(estimator=saved, name="the mitigated model", kind=saved.kind, features=features, classes=classes)
+    roles = replace(evidence.roles, decision=None, score=None)
+    rule = replace(system.rule, low_is_positive=evidence.low_is_positive and not classes)
+    records = replace(people.as_records(model.predict(people.inputs)), roles=roles, rule=rule)
     return evidence.of_scope(scope, records, model)
 
 
@@ -198,9 +172,7 @@ def _file(candidate: Tried) -> str:
     return f"models/{candidate.name}.skops"
 
 
-def _alternative(
-    candidate: Tried, system: AuditedSystem, recommendation: Recommendation, saved: bytes | str
-) -> Alternative:
+def _alternative(candidate: Tried, system: AuditedSystem, advice: Recommendation, saved: bytes | str) -> Alternative:
     fitted, mitigator = candidate.fitted, candidate.fitted.mitigator
     return Alternative(
         name=mitigator.name,
@@ -212,13 +184,13 @@ def _alternative(
         settings=_settings(fitted.attempts, fitted.chosen),
         narrowing=_interval(candidate.narrowing),
         p_value=candidate.p_value,
-        p_holm=recommendation.p_holm[candidate],
+        p_holm=advice.p_holm[candidate],
         confirmed=candidate.p_value < ALPHA,
         changes=candidate.changes,
         levels_down=candidate.levels_down,
         verdict=candidate.assessment.verdict,
         failing=failing_groups(candidate.assessment),
-        ruled_out=recommendation.ruled_out[candidate],
+        ruled_out=advice.ruled_out[candidate],
         file=_file(candidate) if isinstance(saved, bytes) else None,
         not_saved=saved if isinstance(saved, str) else None,
         charts=[figure for figure in fitted.figures if isinstance(figure, Chart)],

@@ -81,9 +81,7 @@ class Trainer:
             sensitives=list(reader.groups),
             targets=[name for name, rule in reader.groups.items() if rule["column"] in roles.targets],
             identity=list(records.inputs.identity) if mitigator.whole_rows else [],
-            columns={
-                column.name: self.evidence.reader.values(batch, column)[keep] for column in records.having("plugin")
-            },
+            columns={own.name: self.evidence.reader.values(batch, own)[keep] for own in records.having("plugin")},
             system_uses_group=self.features != self.evidence.features,
             estimator=system.unfitted(),
             system=system.frozen(without) if adjusts else None,

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairaudit.config import Config
-from fairaudit.errors import InputError, did_you_mean, one_line
+from fairaudit.errors import InputError, as_input_error, did_you_mean
 from fairaudit.models.reference import REFERENCE_MODELS
 from fairaudit.readers import Reader, as_path, choose
 from fairaudit.tables.sources import sha256
@@ -63,13 +63,9 @@ def load(spec: Any, loaders: Collection[ModelLoader], config: Config, folder: Pa
     is_file = path is not None and path.is_file()
     name = str(path.name if path and is_file else spec if path else getattr(spec, "__name__", type(spec).__name__))
     request = ModelRequest(spec=spec, path=path, folder=folder, trusted=[*types, *config.trust], config=config)
-    try:
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            estimator = loader.load(request)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"cannot load the model {name} ({one_line(error)}). Save it again.") from error
+    explained = as_input_error(lambda cause: f"cannot load the model {name} ({cause}). Save it again.")
+    with explained, warnings.catch_warnings(action="ignore", category=FutureWarning):
+        estimator = loader.load(request)
     digest = sha256(path) if path and is_file else _object_hash(estimator if path else spec)
     # What a file or a module holds may itself need a loader, as a pickled booster does.
     if path and (inner := choose(loaders, estimator)):
@@ -78,9 +74,8 @@ def load(spec: Any, loaders: Collection[ModelLoader], config: Config, folder: Pa
         raise InputError(f"{name} is not a model. Give a fitted estimator, or a function of a data frame.")
     if hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__"):
         _refuse_unfitted(estimator, name)
-    return Model(
-        estimator=estimator, name=name, kind=getattr(estimator, "kind", type(estimator).__name__), sha256=digest
-    )
+    kind = getattr(estimator, "kind", type(estimator).__name__)
+    return Model(estimator=estimator, name=name, kind=kind, sha256=digest)
 
 
 def _unknown(spec: Any, loaders: Collection[ModelLoader]) -> InputError:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairaudit import spelling
 from fairaudit.config import Task
-from fairaudit.errors import InputError, listing, one_line
+from fairaudit.errors import InputError, as_input_error, listing
 from fairaudit.preprocessing.inputs import aligned, column_for, each_distinct
 from fairaudit.records.classes import Classes
 from fairaudit.stats.estimate import Array
@@ -89,15 +89,9 @@ class Model:
             X = X.set_axis(names, axis=1)
         elif hasattr(self.estimator, "n_features_in_"):
             X = X.to_numpy()
-        try:
+        remedy = "Check that the columns have the types and values that it was trained on."
+        with as_input_error(lambda cause: f"{self.name} could not predict from these rows ({cause}). {remedy}"):
             result = getattr(self.estimator, method, self.estimator)(X)
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(
-                f"{self.name} could not predict from these rows ({one_line(error)}). Check that the columns have "
-                "the types and values that it was trained on."
-            ) from error
         values = np.asarray(aligned(result, inputs))
         values = values.ravel() if values.ndim == 2 and values.shape[1] == 1 else values
         if method == "predict" and values.ndim != 1:

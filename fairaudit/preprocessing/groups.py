@@ -26,10 +26,9 @@ def group_names(sensitive: Any) -> Array:
 
 
 def distinct_groups(sensitive: Any) -> tuple[Array, Array]:
-    """The same as a few names, and each row's position among them, which is quicker to work with."""
-    frame = pd.DataFrame(
-        sensitive if isinstance(sensitive, pd.Series | pd.DataFrame) else np.asarray(sensitive, object)
-    )
+    """The `group_names` as a few names, and each row's position among them, which is quicker to work with."""
+    is_pandas = isinstance(sensitive, pd.Series | pd.DataFrame)
+    frame = pd.DataFrame(sensitive if is_pandas else np.asarray(sensitive, object))
     combined, names = np.zeros(len(frame), dtype=np.int64), [""]
     for position in range(frame.shape[1]):
         codes, distinct = pd.factorize(frame.iloc[:, position])
@@ -71,6 +70,7 @@ def sensitive_columns(sensitives: Sequence[str | int] | str, X: pd.DataFrame) ->
 
 
 def check_constraint(constraint: str, tolerance: float) -> None:
+    """Refuse a constraint that does not exist, or a negative tolerance."""
     if constraint not in CONSTRAINT_LABELS:
         raise InputError(f"there is no constraint '{constraint}'. {did_you_mean(constraint, CONSTRAINT_LABELS)}")
     if not tolerance >= 0:

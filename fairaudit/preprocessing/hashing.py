@@ -17,9 +17,8 @@ def row_hashes(frame: pd.DataFrame) -> Array:
         else:
             codes, distinct = pd.factorize(column)
             keys = np.array([*map(spelling.key, distinct.tolist()), ""], dtype=object)
-            numbers = pd.to_numeric(pd.Series(keys).replace({"true": "1", "false": "0"}), errors="coerce").to_numpy(
-                float
-            )
+            digits = pd.Series(keys).replace({"true": "1", "false": "0"})
+            numbers = pd.to_numeric(digits, errors="coerce").to_numpy(float)
             is_text = np.isnan(numbers) & ~np.isin(keys, [*spelling.NO_VALUE, "none"])
             cells = np.where(is_text, pd.util.hash_array(keys, categorize=False), _number_hashes(numbers))[codes]
         hashes = pd.util.hash_array(hashes * np.uint64(31) + cells)
@@ -34,6 +33,7 @@ def row_draws(frame: pd.DataFrame, seed: int | None) -> Array:
 
 def _number_hashes(values: Array) -> Array:
     # Parsers disagree about a decimal's last bit.
-    fraction, exponent = np.frexp(values)
-    rounded = np.where(values == np.floor(values), values, np.ldexp(np.round(fraction, 10), exponent)) + 0.0
+    rounded, is_decimal = values + 0.0, values != np.floor(values)
+    fraction, exponent = np.frexp(values[is_decimal])
+    rounded[is_decimal] = np.ldexp(np.round(fraction, 10), exponent)
     return np.where(np.isnan(values), np.uint64(0), pd.util.hash_array(rounded))

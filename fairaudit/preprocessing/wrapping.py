@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -49,9 +48,7 @@ def finite_scores(estimator: Any, X: Any) -> Array:
     return scores
 
 
-def fit_scorer(
-    estimator: Any, X: pd.DataFrame, columns: list[Any], y: Array, scores: Any
-) -> tuple[Any, list[Any], Array]:
+def fit_scorer(estimator: Any, X: Any, columns: list[Any], y: Array, scores: Any) -> tuple[Any, list[Any], Array]:
     """For a post-processor: its fitted estimator, the columns that this takes, and the scores to learn from.
 
     The default is logistic regression on `columns`. A frozen estimator stays as it is, and takes its own columns.

@@ -42,11 +42,9 @@ class Classes:
 
     def describe(self) -> Outcome:
         names = sorted(self.names.items(), key=lambda item: spelling.natural_order(item[0]))
-        return Outcome(
-            column=self.column,
-            positive=[name for key, name in names if key in self.positive],
-            negative=[name for key, name in names if key not in self.positive],
-        )
+        positive = [name for key, name in names if key in self.positive]
+        negative = [name for key, name in names if key not in self.positive]
+        return Outcome(column=self.column, positive=positive, negative=negative)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,18 +82,14 @@ class Positives:
         specific = self.values.get(column, ())
         wanted = {spelling.key(value) for value in specific or self._general}
         spellings = sorted({spelling.tidy(value) for value in values}, reverse=True)
-        names = {
-            key: name
-            for name in spellings
-            if (key := name.casefold()) not in spelling.NO_VALUE or (key and key in wanted)
-        }
+        no_value = spelling.NO_VALUE - (wanted - {""})
+        names = {key: name for name in spellings if (key := name.casefold()) not in no_value}
         # A label that has a negative value of its own is really missing where it is empty.
         if "" in self.negatives and column != MODEL and (column == self.decision or len(names) < 2):
             names[""] = "(empty)"
         self._refuse_strays(column, names, wanted, values)
-        yes_or_no = all(
-            spelling.truth(key) is not None or (key in self.negatives and (len(names) > 2 or not key)) for key in names
-        )
+        also_no = self.negatives if len(names) > 2 else self.negatives & {""}
+        yes_or_no = all(spelling.truth(key) is not None or key in also_no for key in names)
         follows = label is not None and names.keys() <= label.names.keys()
 
         def matching(keys: Iterable[str]) -> frozenset[str]:
@@ -108,7 +102,8 @@ class Positives:
                 # Nobody may have got the outcome that was named: that is a result, not a misspelling.
                 known = follows and label is not None and spelling.key(value) in label.names
                 if not matching([spelling.key(value)]) and not known and not _is_answer(value, yes_or_no):
-                    raise _never_occurs(value, column, names.values())
+                    hint = did_you_mean(value, names.values())
+                    raise InputError(f"the --positive value '{value}' never occurs in {_name(column)}. {hint}")
             classes = Classes(column, names, matching(wanted), stated=True)
         elif column == MODEL and label:
             classes = _of_model(names, label, matching)
@@ -127,10 +122,8 @@ class Positives:
             classes = Classes(column, names, matching(label.positive))
         else:
             raise self._unmarked(column, names, label)
-        if both := classes.positive & self.negatives:
-            raise InputError(
-                f"'{names[min(both)]}' is both positive and --negative. Name the positive values with --positive."
-            )
+        for both in map(names.get, sorted(classes.positive & self.negatives)):
+            raise InputError(f"'{both}' is both positive and --negative. Name the positive values with --positive.")
         if len(names) > 1 and len(classes.positive) == len(names):
             raise InputError(
                 f"every value of {_name(column)} ({listing(names.values())}) is marked positive. Tie each value "
@@ -141,9 +134,7 @@ class Positives:
     def _refuse_strays(self, column: str, names: dict[str, str], wanted: set[str], values: Sequence[object]) -> None:
         """A value that nobody accounted for must not be read as a rejection."""
         unnamed = [key for key in names if key not in wanted | self.negatives and spelling.truth(key) is None]
-        is_yes_or_no = {True, False} <= set(map(spelling.truth, names)) and not all(
-            spelling.number(key) is not None for key in names
-        )
+        is_yes_or_no = {True, False} <= set(map(spelling.truth, names)) and None in map(spelling.number, names)
         errors = list(filter(spelling.is_error, unnamed))
         strays = errors or (unnamed if is_yes_or_no or self.negatives & names.keys() else [])
         if not strays or column == MODEL:
@@ -189,11 +180,8 @@ class Positives:
         if numeric and column == self.decision and len(shown) > MAX_CLASSES:
             return scores_as_decisions(column)
         example = next((name for name in shown if spelling.truth(name)), shown[0])
-        other_ways = (
-            "\nIf it is a score, use --score with --threshold. If it is a quantity, use --task regression."
-            if numeric and len(shown) > 2 and column != MODEL
-            else ""
-        )
+        other_ways = "\nIf it is a score, use --score with --threshold. If it is a quantity, use --task regression."
+        other_ways = other_ways if numeric and len(shown) > 2 and column != MODEL else ""
         return InputError(
             f"{_name(column)} has {len(shown):,} value{'s' * (len(shown) > 1)} ({listing(shown)}) and none is marked "
             f"positive.\nName the positive ones, for example: --positive {shlex.quote(example)}{other_ways}"
@@ -205,11 +193,8 @@ def _of_model(names: dict[str, str], label: Classes, matching: Callable[[Iterabl
     own, theirs = names.keys(), label.names.keys()
     answers = [all(spelling.truth(key) is not None for key in keys) for keys in (own, theirs)]
     could_be_recoded = answers[0] and len(theirs) > 2 and not own & label.positive
-    if (
-        (own <= theirs and not could_be_recoded)
-        or (theirs <= own and ("0" in theirs or "0" not in own))
-        or all(answers)
-    ):
+    has_the_labels = theirs <= own and ("0" in theirs or "0" not in own)
+    if (own <= theirs and not could_be_recoded) or has_the_labels or all(answers):
         return Classes(MODEL, names, matching(label.positive))
     if answers[0]:
         return Classes(MODEL, names, matching(["1"]), inferred=True)
@@ -226,7 +211,3 @@ def _is_answer(value: str, yes_or_no: bool) -> bool:
 
 def _name(column: str) -> str:
     return "the model's output" if column == MODEL else f"column '{column}'"
-
-
-def _never_occurs(value: str, column: str, choices: Iterable[str]) -> InputError:
-    return InputError(f"the --positive value '{value}' never occurs in {_name(column)}. {did_you_mean(value, choices)}")

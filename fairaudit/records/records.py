@@ -95,9 +95,8 @@ class Records:
 
 def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Config) -> Records:
     table, is_regression, has_model = prepared.table, roles.task == "regression", config.model is not None
-    rule = DecisionRule(
-        threshold=config.threshold, budget=config.budget, low_is_positive=config.score_direction == "low"
-    )
+    is_low = config.score_direction == "low"
+    rule = DecisionRule(threshold=config.threshold, budget=config.budget, low_is_positive=is_low)
     positives = Positives.parse(config.positive, config.negative, roles, table, has_model=has_model)
     found: dict[Column, nw.Expr] = {}
 
@@ -109,33 +108,20 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
     add("stratum", {name: nw.col(name) for name in roles.strata})
     # With no predictions, the quantity itself is audited.
     score = roles.score or (roles.label if is_regression and not has_model else None)
-    singles: list[tuple[Role, str | None, bool]] = [
-        ("label", roles.label, is_regression),
-        ("decision", roles.decision, False),
-        ("score", score, True),
-        ("count", roles.count, True),
-        ("weight", roles.weight, True),
-    ]
-    for role, name, is_number in singles:
-        if name:
+    singles: list[Role] = ["label", "decision", "score", "count", "weight"]
+    for role in singles:
+        if name := score if role == "score" else getattr(roles, role):
+            is_number = is_regression if role == "label" else role != "decision"
             found[Column(role, name, role)] = table.number(name) if is_number else nw.col(name)
     if roles.count and (grouped := next(filter(_THOUSANDS.fullmatch, map(str, table.peek(roles.count))), None)):
         raise InputError(f"in column '{roles.count}', '{grouped}' may be thousands. Write counts as plain digits.")
     add("probability", {name: table.number(name) for name in roles.probabilities.values()})
     add("input", _inputs(table, roles, inputs))
-    add(
-        "plugin",
-        {name: table.number(name) if numeric else nw.col(name) for name, numeric in inputs.for_plugins.items()},
-    )
+    named = inputs.for_plugins.items()
+    add("plugin", {name: table.number(name) if is_number else nw.col(name) for name, is_number in named})
     selected = table.select({column.key: values for column, values in found.items()})
     return Records(
-        table=selected,
-        columns=list(found),
-        roles=roles,
-        inputs=inputs,
-        positives=positives,
-        rule=rule,
-        prepared=prepared,
+        table=selected, columns=[*found], roles=roles, inputs=inputs, positives=positives, rule=rule, prepared=prepared
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -17,8 +17,7 @@ FEW_ROWS = 200_000
 NO_SCORES = "no row has a score, so there is nothing to compare. Check the column's name."
 
 
-@dataclass(frozen=True)
-class Ranked:
+class Ranked(NamedTuple):
     """A score, the people below it and at it, the people in all, and the next score up."""
 
     value: float
@@ -55,24 +54,16 @@ def _in_engine(records: DataTable, score: nw.Expr, rank: Callable[[float], float
         raise InputError(NO_SCORES)
     low, high, rows = first.min(), first.max(), len(frame) if isinstance(frame, nw.DataFrame) else np.inf
     below, total, next_value = 0.0, None, np.inf
+    ends = {"low": nw.col("score").min(), "high": nw.col("score").max()}
+    sums = {name: nw.col(name).sum() for name in people}
     while True:
         if not np.isfinite(high - low):
             raise InputError("scores cannot be infinite. Correct them, or empty those cells to leave them out.")
         # The first rows give the first range, so the two end buckets take whatever lies outside it.
         bucket = ((nw.col("score") - low) * (BUCKETS / ((high - low) or 1))).clip(-1.0, BUCKETS + 1.0).floor()
-        found = records.collect(
-            frame.with_columns(bucket=nw.col("score") if rows <= FEW_ROWS else bucket)
-            .group_by("bucket")
-            .agg(
-                rows=nw.len(),
-                low=nw.col("score").min(),
-                high=nw.col("score").max(),
-                **{name: nw.col(name).sum() for name in people},
-            )
-        ).sort("low")
-        lows, highs, counts = (
-            np.array(found[name].to_list(), dtype=float) for name in ("low", "high", "people" if people else "rows")
-        )
+        buckets = frame.with_columns(bucket=nw.col("score") if rows <= FEW_ROWS else bucket).group_by("bucket")
+        found = records.collect(buckets.agg(rows=nw.len(), **ends, **sums)).sort("low")
+        lows, highs, counts = (np.array(found[name].to_list(), dtype=float) for name in (*ends, *(sums or ["rows"])))
         total = float(counts.sum()) if total is None else total
         at = min(int(np.searchsorted(below + np.cumsum(counts), rank(total))), len(counts) - 1)
         below, low, high, rows = below + counts[:at].sum(), lows[at], highs[at], found["rows"][at]

@@ -10,6 +10,8 @@ from fairaudit.report.spreadsheet import render_csv
 from fairaudit.report.stored import render_json
 from fairaudit.schema import Report
 
+_DATA = {"json": ("json", render_json), "csv": ("csv", render_csv), "junit": ("xml", render_junit)}
+
 
 def save_report(
     report: Report, folder: Path, formats: Collection[str], others: Mapping[str, bytes], templates: Path | None
@@ -28,12 +30,7 @@ def save_report(
             files |= {f"{name}.pdf": render_pdf(html)} if "pdf" in formats else {}
         except PdfUnavailable as error:
             no_pdf = error
-    if "json" in formats:
-        files["report.json"] = render_json(report)
-    if "csv" in formats:
-        files["report.csv"] = render_csv(report)
-    if "junit" in formats:
-        files["report.xml"] = render_junit(report)
+    files |= {f"report.{suffix}": render(report) for kind, (suffix, render) in _DATA.items() if kind in formats}
     written = write_files(folder, files | dict(others))
     if no_pdf:
         # An earlier audit's PDF must not pass for this one's.

@@ -4,16 +4,7 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from jinja2 import (
-    BaseLoader,
-    ChoiceLoader,
-    Environment,
-    FileSystemLoader,
-    PackageLoader,
-    PrefixLoader,
-    StrictUndefined,
-    TemplateSyntaxError,
-)
+import jinja2
 
 from fairaudit import formats
 from fairaudit.errors import InputError
@@ -34,7 +25,7 @@ def render_html(report: Report, page: str = "report.html", templates: Path | Non
     except Exception as error:
         if templates is None:
             raise
-        place = f" ({error.name}, line {error.lineno})" if isinstance(error, TemplateSyntaxError) else ""
+        place = f" ({error.name}, line {error.lineno})" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise InputError(
             f"a template in {templates} has a mistake{place}: {error}. To build on a built-in one, name it as "
             '"default/report.html".'
@@ -42,24 +33,18 @@ def render_html(report: Report, page: str = "report.html", templates: Path | Non
 
 
 @cache
-def _environment(templates: Path | None) -> Environment:
-    built_in = PackageLoader("fairaudit_templates", ".")
-    loaders: list[BaseLoader] = [FileSystemLoader(templates)] if templates else []
-    environment = Environment(
-        loader=ChoiceLoader([*loaders, PrefixLoader({"default": built_in}), built_in]),
+def _environment(templates: Path | None) -> jinja2.Environment:
+    built_in = jinja2.PackageLoader("fairaudit_templates", ".")
+    loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(templates)] if templates else []
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([*loaders, jinja2.PrefixLoader({"default": built_in}), built_in]),
         autoescape=True,
-        undefined=StrictUndefined,
+        undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "number": formats.number,
-        "beside_limit": formats.beside_limit,
-        "p_value": formats.p_value,
-        "series": formats.series,
-        "count": "{:,}".format,
-        "day": _day,
-    }
+    filters = {name: getattr(formats, name) for name in ("number", "beside_limit", "p_value", "series")}
+    environment.filters |= filters | {"count": "{:,}".format, "day": _day}
     helpers = [page_one, unassessed, heat_maps, heat, quality, frontier_axes, ranking_columns]
     environment.globals |= {helper.__name__: helper for helper in helpers}
     return environment

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from itertools import zip_longest
+from itertools import chain
+from operator import itemgetter
 from typing import Any, get_args
 
 from fairaudit.schema import Measurement, Report, ScopeKey
@@ -10,8 +11,9 @@ from fairaudit.schema import Measurement, Report, ScopeKey
 
 def as_columns(report: Report) -> dict[str, Any]:
     """A column for each field, and in place of the scope one for each of its keys that occurs."""
-    rows = [vars(measurement).values() for measurement in report.measurements]
-    columns: dict[Any, Any] = dict(zip_longest(Measurement.model_fields, zip(*rows, strict=True), fillvalue=()))
+    fields = list(Measurement.model_fields)
+    cells = list(chain.from_iterable(map(itemgetter(*fields), map(vars, report.measurements))))
+    columns: dict[Any, Any] = {name: cells[position :: len(fields)] for position, name in enumerate(fields)}
     scopes = columns.pop("scope")
     used = set().union(*scopes)
     return columns | {key: [scope.get(key) for scope in scopes] for key in get_args(ScopeKey) if key in used}

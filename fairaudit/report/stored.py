@@ -24,9 +24,8 @@ def render_json(report: Report) -> bytes:
         (sets[found.model, found.metric, found.attribute] if is_packed else plain).append(found)
     packed = []
     for members in sets.values():
-        columns = {
-            name: [getattr(found, name) for found in members] for name in Measurement.model_fields if name != "group"
-        }
+        columns = {name: [getattr(found, name) for found in members] for name in Measurement.model_fields}
+        del columns["group"]
         shared = {name: values[0] for name, values in columns.items() if values.count(values[0]) == len(values)}
         groups = [positions[str(found.attribute), str(found.group)] for found in members]
         varying = {name: values for name, values in columns.items() if name not in shared}

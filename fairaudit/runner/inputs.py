@@ -19,9 +19,8 @@ def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | N
     features = list(dict.fromkeys(table.column(name, "--features") for name in plan.config.features))
     offered = plan.dataset.defaults.get("features") if plan.dataset else None
     if model:
-        features = model.choose_features(
-            table.columns, features, [name for name in table.columns if name != roles.label]
-        )
+        unlabeled = [name for name in table.columns if name != roles.label]
+        features = model.choose_features(table.columns, features, unlabeled)
     elif not features and (trains or (offered and mitigators)):
         taken = (*roles.columns, *prepared.combined, roles.id)
         features = [name for name in offered or table.named_columns if name not in taken]

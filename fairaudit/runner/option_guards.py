@@ -46,9 +46,8 @@ def _refuse_missing_metrics(plan: Plan) -> None:
         if name in missing or name in registry.metrics:
             cause = "no loaded plugin offers. Install its plugin, or take it out of --disable"
             cause = cause if name in missing else "is not a metric that compares two groups"
-            raise InputError(
-                f"the profile '{profile.name}' checks '{name}', which {cause}. {did_you_mean(name, comparisons)}"
-            )
+            hint = did_you_mean(name, comparisons)
+            raise InputError(f"the profile '{profile.name}' checks '{name}', which {cause}. {hint}")
     for name in missing:
         hint = did_you_mean(name, registry.metrics)
         raise InputError(f"the profile '{profile.name}' shows '{name}', which is no metric. {hint}")

@@ -76,9 +76,8 @@ def _dataset(data: Any, registry: Registry) -> Dataset | None:
     if choose(registry.sources.values(), data):
         return None
     if "://" in name:
-        raise InputError(
-            f"no source reads {name.partition('://')[0]}:// addresses. Install a plugin for them.{registry.excuse}"
-        )
+        scheme = name.partition("://")[0]
+        raise InputError(f"no source reads {scheme}:// addresses. Install a plugin for them.{registry.excuse}")
     if not path.suffix:
         hint = did_you_mean(name, registry.datasets) + registry.excuse
         raise InputError(f"'{name}' is neither a file nor a dataset. {hint}")

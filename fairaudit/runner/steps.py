@@ -59,12 +59,8 @@ def examine(plan: Plan, progress: Progress = lambda _: None) -> Evidence:
     table = open_table(data, plan.registry.sources.values(), config, wanted_columns(config))
     reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
     records, model = _records(table, plan, reference)
-    grouping = Grouping(
-        adverse=config.positive_is == "adverse",
-        reference=plan.profile.reference,
-        named=records.roles.references,
-        exclude_below=config.exclude_below,
-    )
+    adverse, rule, named = config.positive_is == "adverse", plan.profile.reference, records.roles.references
+    grouping = Grouping(adverse=adverse, reference=rule, named=named, exclude_below=config.exclude_below)
     if reference:
         progress(f"Training the {reference} model")
         return _of_reference_model(reference, records, grouping, config)
@@ -103,24 +99,16 @@ def _of_reference_model(name: str, records: Records, grouping: Grouping, config:
     refuse_untrainable(name, records)
     whole = count(records)
     parts = split(whole, config.seed)
-    model = train_reference(
-        name, parts.training.inputs[list(records.inputs.features)], parts.training.y, records.roles, config.seed
-    )
+    X = parts.training.inputs[list(records.inputs.features)]
+    model = train_reference(name, X, parts.training.y, records.roles, config.seed)
     held_out = parts.held_out.as_records(outputs(model, parts.held_out.inputs, records.rule))
     return gather(held_out, grouping, config, model=model, coding=whole.coding, training_split=parts)
 
 
 def _mitigate(plan: Plan, evidence: Evidence, found: Assessment, progress: Progress) -> Study:
-    from fairaudit.mitigation.study import Goal, choose_constraint, compare
+    from fairaudit.mitigation.study import compare
     from fairaudit.models.training import threads_for
 
-    config = plan.config
-    goal = Goal(
-        constraint=choose_constraint(config.constraint, evidence, found),
-        tolerance=config.tolerance,
-        max_loss=config.max_loss,
-        bars_group=plan.profile.bars_group_at_decision,
-    )
     check = partial(assess, profile=plan.profile, catalog=plan.registry.catalog)
     with threads_for(evidence.all_read.people.sum()):
-        return compare(plan.mitigators, evidence, goal, seed=config.seed, assess=check, progress=progress)
+        return compare(plan.mitigators, evidence, found, plan.profile, assess=check, progress=progress)

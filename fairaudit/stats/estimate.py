@@ -50,8 +50,8 @@ class Figures:
 
 def _join(values: Sequence[Any], starts: list[int]) -> Any:
     example = next((value for value in values if value is not None), None)
-    if example is None:
-        return None
+    if example is None or (len(values) == 1 and isinstance(example, np.ndarray) and example.ndim):
+        return example
     if isinstance(example, Figures):
         columns = ([value and getattr(value, name) for value in values] for name in example.__match_args__)
         return type(example)(*(_join(column, starts) for column in columns))
@@ -67,8 +67,7 @@ class Estimate(Figures):
 
     Attributes:
         value: NaN where it is undefined.
-        low: The interval's lower end, or NaN.
-        high: Its upper end, or NaN.
+        low, high: The interval's two ends, or NaN.
         n: The people in the value's denominator.
         count: For a rate, the people in its numerator.
         note: Why it is undefined, or anything else that a reader must know.
@@ -83,6 +82,7 @@ class Estimate(Figures):
 
     @classmethod
     def undefined(cls, note: str, n: float = 0) -> "Estimate":
+        """No value, and the reason why."""
         return cls(math.nan, n=n, note=note)
 
     @property

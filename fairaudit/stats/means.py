@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import fdtrc, gammaln, stdtr, stdtrit
@@ -14,6 +14,7 @@ TOO_FEW = "Fewer than two people."
 
 
 def t_quantile(freedom: Any, alpha: float = ALPHA) -> Any:
+    """The multiplier of a two-sided interval, from Student's t."""
     return plain(stdtrit(np.maximum(freedom, 1), 1 - alpha / 2))
 
 
@@ -38,9 +39,7 @@ class Moments(Figures):
 
     @classmethod
     @quietly
-    def from_sums(
-        cls, n: Any, weights: Any, squared_weights: Any, total: Any, squares: Any, centre: float
-    ) -> "Moments":
+    def from_sums(cls, n: Any, weights: Any, squared_weights: Any, total: Any, squares: Any, centre: float) -> Self:
         """`total` and `squares` are the weighted sums of the values' distances from `centre`, and their squares."""
         size, shift = np.nan_to_num(np.divide(weights**2, squared_weights)), np.divide(total, weights)
         spread = np.divide(squares, weights) - shift**2
@@ -50,6 +49,7 @@ class Moments(Figures):
 
     @classmethod
     def of(cls, values: Array, weights: Array, n: float, size: float) -> "Moments":
+        """Of weighted values, which stand for `n` people and have the effective `size`."""
         if n < 2:
             return cls(n, math.nan, math.nan, size)
         centre = float(np.average(values, weights=weights))
@@ -65,7 +65,7 @@ def _rounded(value: Any) -> Any:
 
 @quietly
 def mean(moments: Moments) -> Estimate:
-    """Student's interval."""
+    """The mean, with Student's interval."""
     margin = plain(t_quantile(moments.size - 1) * np.sqrt(np.divide(moments.variance, moments.size)))
     estimate = Estimate(moments.mean, moments.mean - margin, moments.mean + margin, moments.n)
     if moments.second_estimate:

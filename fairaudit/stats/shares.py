@@ -18,6 +18,7 @@ from fairaudit.stats.estimate import ALPHA, Estimate, Figures, largest, plain, q
 
 #: A gap looks at every pair of groups, so many groups are taken this many at a time.
 _BLOCK = 256
+_divide = quietly(np.divide)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +43,9 @@ class Share(Figures):
     known: Estimate | None = None
 
     @property
-    @quietly
     def rate(self) -> Any:
-        return plain(np.divide(self.count, self.total)) if self.known is None else self.known.value
+        """The count over the total, or NaN."""
+        return plain(_divide(self.count, self.total)) if self.known is None else self.known.value
 
     @property
     def exact(self) -> Fraction:
@@ -64,6 +65,7 @@ class Share(Figures):
         return plain(count), plain(total)
 
     def interval(self, alpha: float = ALPHA) -> tuple[Any, Any]:
+        """The exact interval's two ends."""
         if self.known is not None and alpha == ALPHA:
             return self.known.low, self.known.high
         count, total = self.effective
@@ -76,6 +78,7 @@ class Share(Figures):
         return replace(self, known=Estimate(self.rate, *self.interval()))
 
     def estimate(self, empty: str = "Nobody is in the denominator.") -> Estimate:
+        """The rate with its interval. Where the total is 0 it is undefined, with `empty` as the reason."""
         count = self.count
         if self.size is not None:
             count = np.where(np.isnan(self.size), count, np.nan) if np.ndim(count) else None
@@ -99,6 +102,7 @@ def effective_size(weights: Any, total: Any, squares: Any, total_squares: Any) -
 
 @quietly
 def difference(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:
+    """The first rate less the second."""
     (low1, high1), (low2, high2) = first.interval(alpha), second.interval(alpha)
     p1, p2 = first.rate, second.rate
     # One division, so that a value at a limit is not put past it by rounding.
@@ -109,7 +113,7 @@ def difference(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:
 
 @quietly
 def average(first: Share, second: Share) -> Estimate:
-    """MOVER alone covers too little when both rates are near 0 or 1, so it is widened to the pooled exact interval."""
+    """The mean of two rates. Near 0 or 1, MOVER covers too little, so it is widened to the pooled exact interval."""
     (low1, high1), (low2, high2) = first.interval(), second.interval()
     p1, p2 = first.rate, second.rate
     below, above = np.hypot(p1 - low1, p2 - low2) / 2, np.hypot(high1 - p1, high2 - p2) / 2
@@ -121,7 +125,7 @@ def average(first: Share, second: Share) -> Estimate:
 
 @quietly
 def ratio(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:
-    """Infinite when only the second rate is 0, and undefined when both are."""
+    """The first rate over the second: infinite when only the second is 0, and undefined when both are."""
     (low1, high1), (low2, high2) = first.interval(alpha), second.interval(alpha)
     p1, p2, n = first.rate, second.rate, first.n
     value = plain(np.divide(first.count * second.total, first.total * second.count))
@@ -153,9 +157,8 @@ def widest_gap(rates: Sequence[tuple[str, Share]], names: Sequence[str]) -> Esti
     gaps = [_gap(shares, names, ALPHA / len(rates)) for _, shares in rates]
     if len(gaps) == 1:
         return gaps[0]
-    gaps = [
-        replace(gap, note=f"{title}. {gap.note or ''}".strip()) for (title, _), gap in zip(rates, gaps, strict=True)
-    ]
+    titled = zip(gaps, (title for title, _ in rates), strict=True)
+    gaps = [replace(gap, note=f"{title}. {gap.note or ''}".strip()) for gap, title in titled]
     return next((gap for gap in gaps if not gap.defined), None) or largest(gaps, sum(gap.n for gap in gaps))
 
 

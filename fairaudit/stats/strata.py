@@ -19,10 +19,8 @@ class StrataTables:
     """Two groups' rates, with an entry for each stratum that has people of both.
 
     Attributes:
-        k1: The first group's numerators.
-        n1: Its denominators.
-        k2: The second group's numerators.
-        n2: Its denominators.
+        k1, n1: The first group's numerators and denominators.
+        k2, n2: The second group's.
         runs: For many pairs of groups at once, whose each entry is. Results then have an entry for each pair.
     """
 
@@ -53,12 +51,14 @@ class StrataTables:
 
     @quietly
     def chi_square(self, *, continuity: bool = True) -> Any:
+        """Mantel and Haenszel's statistic."""
         total, both = self.n1 + self.n2, self.k1 + self.k2
         excess = abs(self._runs.sum(self.k1 - self.n1 * both / total))
         variance = self._runs.sum(self.n1 * self.n2 * both * (total - both) / (total**2 * np.maximum(total - 1, 1)))
         return plain(np.where(variance > 0, np.maximum(excess - 0.5 * continuity, 0) ** 2 / variance, 0))
 
     def p_value(self) -> Any:
+        """That of `chi_square`."""
         return plain(chdtrc(1, self.chi_square()))
 
     @quietly

@@ -8,12 +8,11 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-import duckdb
 import narwhals as nw
 
 from fairaudit import spelling
 from fairaudit.config import Config, flag
-from fairaudit.errors import InputError, one_line
+from fairaudit.errors import InputError, as_input_error
 from fairaudit.readers import Reader, as_path, choose
 from fairaudit.tables.table import DataTable
 from fairaudit.tables.workspace import Workspace
@@ -89,24 +88,13 @@ def open_table(data: Any, sources: Iterable[Source], config: Config, wanted: Col
         if getattr(config, option) is not None and option not in source.uses:
             raise InputError(f"{flag(option)} applies to {kind}, and {name} is not one. Leave it out.")
     request = SourceRequest(data=data, path=path, wanted=wanted, config=config, workspace=Workspace())
-    try:
+    with as_input_error(lambda cause: f"cannot read {name}: {cause}. Check the file, or save it again."):
         found = source.read(request)
         found = found if isinstance(found, SourceTable) else SourceTable(frame=found)
         table = table_of(found.frame, found.name or name)
-    except InputError:
-        raise
-    except Exception as error:
-        if isinstance(error, duckdb.Error) and "Query interrupted" in str(error):
-            raise KeyboardInterrupt from None
-        raise InputError(f"cannot read {name}: {one_line(error)}. Check the file, or save it again.") from error
     files = found.files or ([path] if path and name == path.name and path.is_file() else [])
-    return replace(
-        table,
-        sha256=_hashing(files) if files else None,
-        untyped=found.untyped,
-        row_number=found.row_number or table.row_number,
-        workspace=request.workspace,
-    )
+    digest, row_number = _hashing(files) if files else None, found.row_number or table.row_number
+    return replace(table, sha256=digest, untyped=found.untyped, row_number=row_number, workspace=request.workspace)
 
 
 def table_of(frame: Any, name: str) -> DataTable:

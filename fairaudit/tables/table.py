@@ -184,9 +184,8 @@ class DataTable:
             if line := re.search(r"CSV Error on Line: (\d+)", str(error)):
                 raise InputError(_bad_line(self.name, int(line[1]), str(error))) from None
             if "CSV Parser state machine" in str(error):
-                raise InputError(
-                    f"{self.name} has a stray quote, or mixes kinds of line end. Open it and save it as CSV again."
-                ) from None
+                cause = "has a stray quote, or mixes kinds of line end"
+                raise InputError(f"{self.name} {cause}. Open it and save it as CSV again.") from None
             while self.numbers:
                 column, text = self.numbers.popitem()
                 if found := self.first(column, ~text.str.contains(NUMBER) & ~text.is_null()):

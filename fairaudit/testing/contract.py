@@ -69,11 +69,8 @@ def check_results(results: Iterable[Result]) -> None:
                 f"its {type(result).__name__} cannot be read back from report.json, because of {place}. "
                 "Leave out any point that is NaN or infinite."
             ) from None
-        if isinstance(result, Table):
-            require(
-                all(len(row) == len(result.columns) for row in result.rows),
-                f"give each row of the table '{result.title}' one cell for each column.",
-            )
+        if isinstance(result, Table) and any(len(row) != len(result.columns) for row in result.rows):
+            raise Breach(f"give each row of the table '{result.title}' one cell for each column.")
 
 
 def fingerprints(inputs: Mapping[str, Any]) -> dict[str, object]:
@@ -82,9 +79,8 @@ def fingerprints(inputs: Mapping[str, Any]) -> dict[str, object]:
 
 def check_unchanged(before: Mapping[str, object], inputs: Mapping[str, Any]) -> None:
     changed = [name for name, now in fingerprints(inputs).items() if now != before.get(name)]
-    require(
-        not changed, f"it changed its input ({listing(changed, 3)}), which others use next. Copy or clone it first."
-    )
+    if changed:
+        raise Breach(f"it changed its input ({listing(changed, 3)}), which others use next. Copy or clone it first.")
 
 
 def _fingerprint(value: Any) -> object:

@@ -28,9 +28,8 @@ def check_dataset(dataset: Dataset) -> None:
         refuse_misleading(evidence, plan.config)
         table = evidence.records.prepared.table
         for name in dataset.defaults.get("features", ()):
-            require(
-                table.column(name, "features") != evidence.roles.label, f"take the label '{name}' out of `features`."
-            )
+            is_label = table.column(name, "features") == evidence.roles.label
+            require(not is_label, f"take the label '{name}' out of `features`.")
 
 
 def _content(data: Any) -> object:

@@ -11,16 +11,8 @@ from fairaudit.errors import NotApplicable
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.metrics.base import Metric, Result
 from fairaudit.schema import Measurement
-from fairaudit.testing.contract import (
-    Breach,
-    blaming,
-    check_applied,
-    check_declaration,
-    check_results,
-    check_unchanged,
-    fingerprints,
-    require,
-)
+from fairaudit.testing import contract
+from fairaudit.testing.contract import Breach, blaming, require
 from fairaudit.testing.samples import Sample, metric_samples, own_sample
 
 _UNDEFINED = "Return Estimate.undefined(reason)"
@@ -40,7 +32,7 @@ def check_metric(metric: Metric, data: pd.DataFrame | None = None, **options: An
 
     `options` are those of `fairaudit.audit`, and are added to each audit. With `data`, that is the only audit.
     """
-    check_declaration(metric, Metric, ["title", "meaning"])
+    contract.check_declaration(metric, Metric, ["title", "meaning"])
     samples = metric_samples() if data is None else [own_sample(data)]
     samples = [sample.given(options, metric) for sample in samples] if options else samples
     reasons = []
@@ -49,7 +41,7 @@ def check_metric(metric: Metric, data: pd.DataFrame | None = None, **options: An
             _check(metric, sample)
         except NotApplicable as reason:
             reasons.append(str(reason))
-    check_applied(metric.name, reasons, len(samples))
+    contract.check_applied(metric.name, reasons, len(samples))
 
 
 def _check(metric: Metric, sample: Sample) -> None:
@@ -69,16 +61,16 @@ def _check(metric: Metric, sample: Sample) -> None:
 
 
 def _measure(metric: Metric, sample: Sample) -> list[Result]:
-    before = fingerprints(_inputs(sample.evidence))
+    before = contract.fingerprints(_inputs(sample.evidence))
     try:
         results = list(metric.measure(sample.evidence))
     finally:
         try:
-            check_unchanged(before, _inputs(sample.evidence))
+            contract.check_unchanged(before, _inputs(sample.evidence))
         except Breach:
             sample.forget()
             raise
-    check_results(results)
+    contract.check_results(results)
     return results
 
 
@@ -105,9 +97,8 @@ def _check_value(metric: Metric, found: Measurement, evidence: Evidence) -> None
     require(found.n, f"{stated}, with n = 0. Give the number of people as n. Where there is nobody: {_UNDEFINED}.")
     group = {(group.attribute, group.name): group for group in evidence.groups}.get((found.attribute, found.group))
     for need in {"label", "score"} & set(metric.needs):
-        require(
-            group is None or len(group.rows.having(need)), f"{stated}, though nobody there has a {need}. {_UNDEFINED}."
-        )
+        has_some = group is None or len(group.rows.having(need))
+        require(has_some, f"{stated}, though nobody there has a {need}. {_UNDEFINED}.")
     low, high = -math.inf if found.low is None else found.low, math.inf if found.high is None else found.high
     require(low - 1e-9 <= found.value <= high + 1e-9, f"{stated}, outside its interval of {low:g} to {high:g}.")
     if metric.unit == "share" and found.group:

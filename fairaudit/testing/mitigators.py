@@ -15,15 +15,8 @@ from fairaudit.mitigation.trainer import Trainer
 from fairaudit.preprocessing import is_numeric, positive_scores
 from fairaudit.registry import Registry
 from fairaudit.stats import Array
-from fairaudit.testing.contract import (
-    blaming,
-    check_applied,
-    check_declaration,
-    check_results,
-    check_unchanged,
-    fingerprints,
-    require,
-)
+from fairaudit.testing import contract
+from fairaudit.testing.contract import blaming, require
 from fairaudit.testing.samples import Sample, mitigator_samples, own_sample
 
 _ON_ERROR = (
@@ -37,27 +30,22 @@ def check_mitigator(mitigator: Mitigator, data: pd.DataFrame | None = None, **op
 
     `options` are those of `fairaudit.audit`, and are added to each audit. With `data`, that is the only audit.
     """
-    check_declaration(mitigator, Mitigator, ["title", "meaning"])
+    contract.check_declaration(mitigator, Mitigator, ["title", "meaning"])
     require(mitigator.name not in ("all", "audited", "unmitigated"), f"'{mitigator.name}' is reserved. Rename it.")
-    samples = [
-        sample.given(options, mitigator) for sample in (mitigator_samples() if data is None else [own_sample(data)])
-    ]
-    reasons = []
-    for sample in samples:
+    samples, reasons = mitigator_samples() if data is None else [own_sample(data)], []
+    for sample in (sample.given(options, mitigator) for sample in samples):
         trainer, twin = _trainer(sample), _trainer(sample.counted.shuffled)
         try:
             with blaming(f"'{mitigator.name}', in an audit of {sample.title}", _ON_ERROR):
                 _check(mitigator, trainer, twin)
         except NotApplicable as reason:
             reasons.append(str(reason))
-    check_applied(mitigator.name, reasons, len(samples))
+    contract.check_applied(mitigator.name, reasons, len(samples))
 
 
 def _trainer(sample: Sample) -> Trainer:
-    config = sample.evidence.config
-    return Trainer(
-        system=AuditedSystem.of(sample.evidence, config.seed), constraint=config.constraint or "demographic-parity"
-    )
+    constraint = sample.evidence.config.constraint or "demographic-parity"
+    return Trainer(system=AuditedSystem.of(sample.evidence), constraint=constraint)
 
 
 def _check(mitigator: Mitigator, trainer: Trainer, twin: Trainer) -> None:
@@ -73,7 +61,7 @@ def _check(mitigator: Mitigator, trainer: Trainer, twin: Trainer) -> None:
     _check_strangers(model, rows, [*trainer.evidence.protected, *trainer.features])
     _check_saving(mitigator, model, rows, expected)
     if mitigator.explain:
-        check_results(mitigator.explain(model.estimator, training))
+        contract.check_results(mitigator.explain(model.estimator, training))
     if len(strengths) > 1:
         _fit(mitigator, training, strengths[0])
         require(
@@ -92,9 +80,9 @@ def _fit(mitigator: Mitigator, training: Training, strength: float) -> Any:
     def inputs() -> dict[str, Any]:
         return {f"training.{name}": value for name, value in vars(training).items() if name not in ("shared", "config")}
 
-    before = fingerprints(inputs())
+    before = contract.fingerprints(inputs())
     estimator = mitigator.fit(training, strength)
-    check_unchanged(before, inputs())
+    contract.check_unchanged(before, inputs())
     require(hasattr(estimator, "predict"), f"fit returned {estimator!r}. Return a fitted estimator, with predict.")
     return estimator
 
@@ -102,11 +90,11 @@ def _fit(mitigator: Mitigator, training: Training, strength: float) -> Any:
 def _output(model: SavedModel, rows: pd.DataFrame) -> Array:
     """Decisions or, under a budget, the scores: there a decision rightly depends on who else applies."""
     X, budgeted = model.prepare(rows), model.classes is not None and model.budget is not None
-    before = fingerprints({"the rows given to predict": X})
+    before = contract.fingerprints({"the rows given to predict": X})
     # A model may warn that it uses its fallback.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         output = positive_scores(model.estimator, X) if budgeted else model.decisions(X)
-    check_unchanged(before, {"the rows given to predict": X})
+    contract.check_unchanged(before, {"the rows given to predict": X})
     require(output.shape == (len(X),), f"predict gave the shape {output.shape} for {len(X)} rows. Give one value each.")
     require(not pd.isna(output).any(), "it gave NaN for some people. Give everyone a value, by a stated fallback.")
     require(

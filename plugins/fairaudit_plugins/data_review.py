@@ -46,10 +46,10 @@ class Representation(Metric):
         given = evidence.config.options_for(Population).shares
         if not given:
             raise NotApplicable("No population shares were given ([options.population] in audit.toml).")
-        attributes = {each.name.casefold(): each for each in evidence.attributes}
+        attributes = {attribute.name.casefold(): attribute for attribute in evidence.attributes}
         for name, shares in given.items():
             if (attribute := attributes.get(name.casefold())) is None:
-                known = ", ".join(each.name for each in evidence.attributes)
+                known = ", ".join(attribute.name for attribute in evidence.attributes)
                 raise InputError(f"[options.population] has shares for '{name}', which is not among: {known}.")
             if sum(shares.values()) > 1.02:
                 raise InputError(f"the population shares of '{name}' add up to more than 1. Give them as fractions.")

@@ -41,7 +41,7 @@ class Mixture:
 
     def chance(self, X: pd.DataFrame) -> Array:
         """Each person's chance of the positive decision."""
-        return np.asarray(self.weights @ [each.predict(X[self.features]) for each in self.classifiers])
+        return np.asarray(self.weights @ [classifier.predict(X[self.features]) for classifier in self.classifiers])
 
     def predict(self, X: pd.DataFrame) -> Array:
         return (row_draws(X[self.identity], self.seed) < self.chance(X)).astype(int)

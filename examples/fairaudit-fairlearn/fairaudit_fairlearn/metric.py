@@ -13,7 +13,7 @@ def lowest_ratio(attribute: Attribute) -> stats.Estimate:
     # The lowest pair is picked from the data, so the intervals must hold for all pairs at once (Bonferroni).
     alpha = stats.ALPHA / (len(shares) * (len(shares) - 1) / 2)
     ratios = [stats.ratio(first, second, alpha) for first, second in pairs]
-    value, low, high = (min(getattr(each, name) for each in ratios) for name in ("value", "low", "high"))
+    value, low, high = (min(getattr(ratio, name) for ratio in ratios) for name in ("value", "low", "high"))
     return stats.Estimate(value, low, min(high, 1), attribute.people)
 
 

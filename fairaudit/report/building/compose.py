@@ -17,7 +17,7 @@ from fairaudit.checks.limits import applicable
 from fairaudit.config import Config
 from fairaudit.datasets import Dataset
 from fairaudit.evidence.evidence import Evidence
-from fairaudit.evidence.groups import Attribute
+from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.formats import series
 from fairaudit.profiles import Profile, find_profile
 from fairaudit.report.building import subject
@@ -29,6 +29,8 @@ from fairaudit.tables.sources import sha256
 
 if TYPE_CHECKING:
     from fairaudit.mitigation.study import Study
+
+_version = cache(version)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,7 +58,7 @@ def compose(evidence: Evidence, found: Assessment, study: Study | None, context:
         refuse_another_audit(context.earlier, described, settings)
     failures = _failures([*context.failures, *found.failures, *(study.failures if study else ())], scopes)
     return Report(
-        fairaudit_version=_version(),
+        fairaudit_version=_version("fairaudit-framework"),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         verdict=found.verdict,
         complete=not failures,
@@ -84,11 +86,6 @@ def compose(evidence: Evidence, found: Assessment, study: Study | None, context:
     )
 
 
-@cache
-def _version() -> str:
-    return version("fairaudit-framework")
-
-
 def _failures(own: list[Failure], scopes: Mapping[str, Assessment]) -> list[Failure]:
     """A metric that is broken for every model is named once."""
     failures = {failure.name: failure for failure in own}
@@ -106,10 +103,8 @@ def _profile(context: Context, evidence: Evidence) -> ProfileInfo:
         required = summary.required + ["exclusion_reason"] * any(one.excluded for one in evidence.attributes)
         words = {word for attribute in evidence.singles for word in spelling.words(attribute.name)}
         details = [f"engagement.{name}" for name in required if name not in context.engagement]
-        columns = [
-            f"a sensitive column named for {' or '.join(names)}" for names in summary.columns if not words & set(names)
-        ]
-        fields["public_summary"]["missing"] = details + columns
+        lacking = [" or ".join(names) for names in summary.columns if not words & set(names)]
+        fields["public_summary"]["missing"] = details + [f"a sensitive column named for {names}" for names in lacking]
     return ProfileInfo.model_validate(fields)
 
 
@@ -119,20 +114,15 @@ def _attribute(attribute: Attribute, evidence: Evidence, assessment: Assessment)
     unsettled -= {found.group for found in verdicts if found.verdict == "fail"}
     columns, excluded = evidence.records.having("group"), set(attribute.excluded)
     spellings = {column.name: evidence.tally.coding.groups[column.key].merged for column in columns}
+
+    def describe(group: Group) -> GroupInfo:
+        kind = {"large": group.large, "unknown": group.unknown, "excluded": group in excluded}
+        return GroupInfo(name=str(group.name), parts=list(group.parts), n=group.counts.people, **kind)
+
     return AttributeInfo(
         name=attribute.name,
         columns=list(attribute.columns),
-        groups=[
-            GroupInfo(
-                name=str(group.name),
-                parts=list(group.parts),
-                n=group.counts.people,
-                large=group.large,
-                unknown=group.unknown,
-                excluded=group in excluded,
-            )
-            for group in attribute.counted
-        ],
+        groups=list(map(describe, attribute.counted)),
         reference=attribute.reference.name if attribute.reference else None,
         reference_is_named=attribute.reference_is_named,
         estimated=attribute.is_estimated,

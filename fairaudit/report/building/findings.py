@@ -25,10 +25,7 @@ def find(verdicts: Sequence[GroupVerdict], words: dict[str, str]) -> list[Findin
         if not topic or topic[0].verdict == found.verdict:
             topic.append(found)
     # Rounded, so that of two checks on one question the profile's first is chosen.
-    leads = {
-        max(topic, key=lambda found: (found.test.past, round(found.test.affected, 6))): topic
-        for topic in topics.values()
-    }
+    leads = {max(own, key=lambda one: (one.test.past, round(one.test.affected, 6))): own for own in topics.values()}
     ranked = sorted(leads, key=lambda lead: (lead.verdict != "fail", not lead.test.past, -lead.test.affected))
     return [_finding(lead, leads[lead], words) for lead in ranked]
 
@@ -55,17 +52,9 @@ def _finding(lead: GroupVerdict, topic: list[GroupVerdict], words: dict[str, str
         against = "" if found.test.other.name == test.other.name else f" (against {found.test.other.name})"
         others.setdefault(found.group, f"{found.group.name}{against}")
     return Finding(
-        metric=test.limit.metric.name,
-        attribute=lead.attribute.name,
-        group=str(test.group.name),
-        against=str(test.other.name),
-        stratum=test.group.stratum,
+        **vars(test.describe()),
         verdict=lead.verdict,
-        value=test.value,
-        low=contrast.estimate.low,
-        high=contrast.estimate.high,
         p_value=contrast.p_value,
-        p_holm=test.p_holm,
         people_affected=contrast.affected,
         people_needed=lead.people_needed,
         unknown_low=contrast.unknown_low,
@@ -76,7 +65,8 @@ def _finding(lead: GroupVerdict, topic: list[GroupVerdict], words: dict[str, str
 
 
 def sentence(test: PairTest, attribute: Attribute, words: dict[str, str]) -> str:
-    metric, own, other = test.limit.metric.of, test.contrast.own, test.contrast.other
+    metric, contrast = test.limit.metric.of, test.contrast
+    own, other = contrast.own, contrast.other
     these, those = (_people(attribute, group, words["people"]) for group in (test.group, test.other))
     openings = []
     if test.group.stratum:
@@ -98,9 +88,8 @@ def sentence(test: PairTest, attribute: Attribute, words: dict[str, str]) -> str
 
 
 def _counts(estimate: Estimate) -> str:
-    return (
-        "" if estimate.count is None or math.isnan(estimate.count) else f" ({estimate.count:,.0f} of {estimate.n:,.0f})"
-    )
+    count = estimate.count
+    return "" if count is None or math.isnan(count) else f" ({count:,.0f} of {estimate.n:,.0f})"
 
 
 def _people(attribute: Attribute, group: Group, people: str) -> str:

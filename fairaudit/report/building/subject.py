@@ -34,30 +34,24 @@ def wording(evidence: Evidence, chosen: Wording) -> dict[str, str]:
         decision, given = label, {"people": given["people"]}
     words = {"positive_decision": decision[0], "negative_decision": decision[1]} | given
     favorable, unfavorable = ("negative", "positive") if evidence.adverse else ("positive", "negative")
-    return words | {
-        "positive_label": label[0],
-        "negative_label": label[1],
-        "favorable": words[f"{favorable}_decision"],
-        "unfavorable": words[f"{unfavorable}_decision"],
-        "strata": " and ".join(evidence.roles.strata),
-    }
+    words |= {"positive_label": label[0], "negative_label": label[1], "strata": " and ".join(evidence.roles.strata)}
+    return words | {"favorable": words[f"{favorable}_decision"], "unfavorable": words[f"{unfavorable}_decision"]}
 
 
 def _recorded(classes: Classes) -> tuple[str, str]:
     outcome = classes.describe()
     positive, negative = (" or ".join(f"“{name}”" for name in names) for names in (outcome.positive, outcome.negative))
-    column = classes.column
-    return (
-        f"had {column} {positive}" if positive else f"did not have {column} {negative}",
-        f"had {column} {negative}"
-        if len(outcome.negative) == 1 or not positive
-        else f"did not have {column} {positive}",
-    )
+    had, had_not = f"had {classes.column}", f"did not have {classes.column}"
+    if not positive:
+        return f"{had_not} {negative}", f"{had} {negative}"
+    return f"{had} {positive}", f"{had} {negative}" if len(outcome.negative) == 1 else f"{had_not} {positive}"
 
 
 def describe(evidence: Evidence, dataset: Dataset | None, words: dict[str, str], title: str | None) -> Subject:
     table, model, counts = evidence.records.table, evidence.model, evidence.everyone.counts
     name, (kind, description) = dataset.name if dataset else table.name, _system(evidence)
+    digest = (table.sha256 or evidence.all_read.sha256)()
+    credits = {"description": dataset.description, "credit": dataset.credit} if dataset else {}
     return Subject(
         title=title or f"{kind} {'on' if model else 'in'} {f'the {name} dataset' if dataset else name}",
         system=description,
@@ -65,17 +59,8 @@ def describe(evidence: Evidence, dataset: Dataset | None, words: dict[str, str],
         people=words["people"],
         task=evidence.roles.task,
         positive_is="adverse" if evidence.adverse else "favorable",
-        data=DataInfo(
-            name=name,
-            description=dataset and dataset.description,
-            credit=dataset and dataset.credit,
-            sha256=(table.sha256 or evidence.all_read.sha256)(),
-            hashed="file" if table.sha256 else "tally",
-        ),
-        model=model
-        and ModelInfo(
-            name=model.name, kind=model.kind, sha256=model.sha256, features=model.features, trained_on=model.trained_on
-        ),
+        data=DataInfo(name=name, sha256=digest, hashed="file" if table.sha256 else "tally", **credits),
+        model=model and ModelInfo.model_validate(model, from_attributes=True),
         outcomes=[classes.describe() for classes in evidence.classes],
         label_coverage=_coverage(evidence, words) if evidence.roles.label and not evidence.audits_label else [],
         notes=[*evidence.records.prepared.notes, *_notes(evidence)],
@@ -126,12 +111,8 @@ def _notes(evidence: Evidence) -> list[str]:
 
 
 def _coverage(evidence: Evidence, words: dict[str, str]) -> list[Coverage]:
-    return [
-        Coverage(
-            decision=words["positive_decision" if decision else "negative_decision"], people=people, labeled=labeled
-        )
-        for decision, (people, labeled) in evidence.tally.labeled_by_decision().items()
-    ]
+    phrases, counts = [words["negative_decision"], words["positive_decision"]], evidence.tally.labeled_by_decision()
+    return [Coverage(decision=phrases[code], people=got, labeled=labeled) for code, (got, labeled) in counts.items()]
 
 
 def account(evidence: Evidence, unit: Literal["rows", "people"]) -> Accounting:

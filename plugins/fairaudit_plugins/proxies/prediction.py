@@ -54,8 +54,8 @@ class Task:
         from sklearn.ensemble import ExtraTreesClassifier
 
         if len(features) > MOST_INPUTS:
-            features = sorted(features, key=lambda each: -self._promise(each[1]))[:MOST_INPUTS]
-        inputs = np.column_stack([levels if each.is_numeric else self._axes(levels) for each, levels in features])
+            features = sorted(features, key=lambda pair: -self._promise(pair[1]))[:MOST_INPUTS]
+        inputs = np.column_stack([levels if feature.is_numeric else self._axes(levels) for feature, levels in features])
         first, later = ~self.held_out, self.held_out
         forest = ExtraTreesClassifier(
             TREES,

@@ -12,7 +12,7 @@ from fairaudit.stats import Array, Estimate
 def at_each_score(rows: Rows, *weights: Array) -> list[Array]:
     """The sums of each of the `weights` at each distinct score. Rows come sorted by score."""
     starts = np.flatnonzero(np.diff(rows.score, prepend=-np.inf))
-    return [np.add.reduceat(each, starts) if len(rows) else each for each in weights]
+    return [np.add.reduceat(own, starts) if len(rows) else own for own in weights]
 
 
 @dataclass(kw_only=True, eq=False)

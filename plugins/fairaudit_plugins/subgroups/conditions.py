@@ -83,7 +83,7 @@ def _cuts(values: Array, people: Array) -> dict[int, tuple[str, str, float]]:
                 cuts.setdefault(middle, ("<", "≥", values[middle]))
         elif (high := min(max(high, low + 1), len(values) - 1)) > low:
             rounded = (float(f"{values[low] / 2 + values[high] / 2:.{digits}g}") for digits in range(1, 18))
-            cut = next((each for each in rounded if values[low] < _held(each) <= values[high]), values[high])
+            cut = next((point for point in rounded if values[low] < _held(point) <= values[high]), values[high])
             cuts.setdefault(int(np.searchsorted(values, _held(cut))), ("<", "≥", cut))
     return {code: cut for code, cut in cuts.items() if 0 < code < len(values)}
 

@@ -29,20 +29,20 @@ class Subgroup:
 
     @property
     def name(self) -> str:
-        return " and ".join(each.text for each in self.conditions)
+        return " and ".join(condition.text for condition in self.conditions)
 
     @property
     def names_a_group(self) -> bool:
-        return any(each.is_group for each in self.conditions)
+        return any(condition.is_group for condition in self.conditions)
 
     def members(self, which: Array) -> Array:
-        return np.asarray(np.all([each.met(which) for each in self.conditions], axis=0))
+        return np.asarray(np.all([condition.met(which) for condition in self.conditions], axis=0))
 
     def peers(self, which: Array) -> Array:
         """Those with the same feature values in other known groups or, if it names no group, everyone else."""
         others = ~self.members(which)
-        for each in self.conditions if self.names_a_group else []:
-            others &= each.codes[which] >= 0 if each.is_group else each.met(which)
+        for condition in self.conditions if self.names_a_group else []:
+            others &= condition.codes[which] >= 0 if condition.is_group else condition.met(which)
         return others
 
 
@@ -53,14 +53,14 @@ def search(conditions: list[Condition], rows: Rows, harmed: Array, which: Array)
     terms = np.array([weight, weight * harmed[which], weight**2 / count, count])
     conditions = _promising(conditions, terms, which)
     # The last column is met by everyone, and stands for "no condition".
-    met = np.column_stack([*(each.met(which) for each in conditions), np.ones(len(which))])
-    is_group, none = np.array([*(each.is_group for each in conditions), False]), len(conditions)
+    met = np.column_stack([*(condition.met(which) for condition in conditions), np.ones(len(which))])
+    is_group, none = np.array([*(condition.is_group for condition in conditions), False]), len(conditions)
     pairs = _sums(terms, met, met)
 
     def judge(a: Array, b: Array, c: Array, own: Array) -> tuple[Array, Array]:
         """Each combination's z against its peers, and the least that any of its conditions adds."""
         groups = is_group[a].astype(int) + is_group[b] + is_group[c]
-        features = np.sort([np.where(is_group[each], none, each) for each in (a, b, c)], axis=0)
+        features = np.sort([np.where(is_group[at], none, at) for at in (a, b, c)], axis=0)
         alike = np.where(groups > 0, pairs[:, features[0], features[1]], pairs[:, none, none, None])
         score = np.minimum(_z(own, alike), _z(own, pairs[:, none, none, None]))
         gains = [
@@ -94,7 +94,7 @@ def search(conditions: list[Condition], rows: Rows, harmed: Array, which: Array)
 
 def _promising(conditions: list[Condition], terms: Array, which: Array) -> list[Condition]:
     """Where there are too many to combine, those that look worst alone. The order stays."""
-    own = np.array([terms @ each.met(which) for each in conditions]).reshape(-1, 4).T
+    own = np.array([terms @ condition.met(which) for condition in conditions]).reshape(-1, 4).T
     order = np.argsort(-_z(own, terms.sum(axis=1, keepdims=True)), kind="stable")
     usable = [index for index in order if own[3, index] >= LEAST_PEOPLE]
     groups = [index for index in usable if conditions[index].is_group][:MOST_GROUP_CONDITIONS]
