@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint schema constraints
+.PHONY: demo test lint schema reference constraints
 
 demo: $(VENV)/.installed
 	$(BIN)/fairaudit run --data adult --model boosting
@@ -18,6 +18,9 @@ lint: $(VENV)/.installed-dev
 
 schema: $(VENV)/.installed
 	$(BIN)/python -c 'import json, fairaudit.schema as s; print(json.dumps(s.Report.model_json_schema(), indent=1))' > docs/report.schema.json
+
+reference: $(VENV)/.installed
+	$(BIN)/python docs/make_reference.py > docs/reference.md
 
 constraints: $(VENV)/.installed-dev
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

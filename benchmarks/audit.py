@@ -63,10 +63,10 @@ def process(*command: object) -> float:
 
 large, small = people(1_000_000), people(7_000)
 time = seconds(lambda: ours(large), 15)
-show("A million rows", time, "Aequitas", seconds(lambda: aequitas(large), 15), 2)
+show("A million rows", time, "Aequitas", seconds(lambda: aequitas(large), 15), 4)
 show("A million rows", time, "MetricFrame", seconds(lambda: metric_frame(large), 1, warm_up=False), 100)
 time = seconds(lambda: ours(small), 15)
-show("7,000 rows", time, "Aequitas", seconds(lambda: aequitas(small), 15), 2)
+show("7,000 rows", time, "Aequitas", seconds(lambda: aequitas(small), 15), 1)
 drawn = seconds(lambda: metric_frame(small, n_boot=1000, ci_quantiles=[0.025, 0.975], random_state=0), 1, warm_up=False)
 show("7,000 rows", time, "MetricFrame with 1,000 draws", drawn, 1000)
 command = Path(sys.executable).with_name("fairaudit")

@@ -28,14 +28,14 @@ def people(n: int, groups: int) -> pd.DataFrame:
         random.normal(size=(n, 6)) + np.outer(race / groups, [1, 0.5, 0, 0, 0, 0]), columns=list("abcdef")
     )
     frame = frame.assign(job=random.choice(list("pqrstuvw"), n), site=random.choice(list("xyz"), n), race=race, sex=sex)
-    return frame.assign(amount=frame.a + frame.c + random.normal(size=n), label=lambda each: (each.amount > 1) * 1)
+    return frame.assign(amount=frame.a + frame.c + random.normal(size=n), label=lambda rows: (rows.amount > 1) * 1)
 
 
 def timed(function, name_of):
-    def wrapper(*arguments):
+    def wrapper(*arguments, **keywords):
         start = time.perf_counter()
         try:
-            return function(*arguments)
+            return function(*arguments, **keywords)
         finally:
             if name := name_of(*arguments):
                 spent[name][size] += time.perf_counter() - start
@@ -56,7 +56,8 @@ mitigating = False
 assessment._measure = timed(
     assessment._measure, lambda metric, *_: not mitigating and f"metrics: {plugin_of[metric.name]}"
 )
-assessment.run_trials = timed(assessment.run_trials, lambda *_: not mitigating and "the checks")
+assessment.run_tests = timed(assessment.run_tests, lambda *_: not mitigating and "the checks")
+assessment.judge = timed(assessment.judge, lambda *_: not mitigating and "the checks")
 Search.run = timed(Search.run, lambda _, mitigator: f"mitigator: {mitigator.name}")
 for size in SIZES:
     rows, groups = SIZES[size]

@@ -38,7 +38,7 @@ def frontier(package, X, y, sex, thetas):
     """For each theta, the held-out AUC for sex and for the label."""
     X_train, X_test, y_train, y_test, sex_train, sex_test = train_test_split(X, y, sex, test_size=0.25, random_state=0)
     scores = [fit(package, X_train, y_train, sex_train, theta=t).predict_proba(X_test)[:, 1] for t in thetas]
-    return np.array([(roc_auc_score(sex_test, each), roc_auc_score(y_test, each)) for each in scores])
+    return np.array([(roc_auc_score(sex_test, score), roc_auc_score(y_test, score)) for score in scores])
 
 
 def quality(frame, matrix, y, sex):

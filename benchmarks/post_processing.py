@@ -62,7 +62,7 @@ def held_out(decisions, attribute: str) -> tuple[float, float]:
 def lead(decisions, frontier, attribute: str) -> float:
     """Our accuracy less the peer's, at the peer's gap or else at our least."""
     gap, accuracy = held_out(decisions, attribute)
-    gaps, accuracies = np.array(sorted(held_out(each, attribute) for each in frontier)).T
+    gaps, accuracies = np.array(sorted(held_out(point, attribute) for point in frontier)).T
     return np.interp(gap, gaps, np.maximum.accumulate(accuracies)) - accuracy
 
 
@@ -108,7 +108,7 @@ def race(job: str, ours, attribute: str, name: str, peer, target: int, splits: i
         else:
             theirs = seconds(lambda: results.append(peer()), 9 if splits > 1 else 1, warm_up=splits > 1)
             show(job, seconds(lambda: ours(TOLERANCE), 9), name, theirs, target)
-        leads.append(lead(results[-1], [ours(each) for each in TOLERANCES], attribute))
+        leads.append(lead(results[-1], [ours(tolerance) for tolerance in TOLERANCES], attribute))
     outcome = "met" if np.mean(leads) >= -0.003 else "MISSED"
     print(f"  Our accuracy less theirs at the same gap: {np.mean(leads):+.4f} ({outcome}), from {np.round(leads, 4)}")
 

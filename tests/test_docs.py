@@ -1,6 +1,10 @@
 """The manual's examples run, its links lead somewhere, and nothing is missing from it."""
 
+import ast
+import dataclasses
+import inspect
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -10,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+import fairaudit
 from fairaudit import hookspecs
 from fairaudit.cli.main import main
 from fairaudit.cli.options import config_options
@@ -59,7 +64,7 @@ def test_links_lead_somewhere(page):
         assert path.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def test_everything_is_documented():
@@ -71,6 +76,8 @@ def test_everything_is_documented():
         *(name.removeprefix("stratified_") for name in registry.metrics),
         *registry.mitigators,
         *registry.datasets,
+        *registry.sources,
+        *registry.model_loaders,
         *built_in(),
         *(
             name
@@ -84,4 +91,45 @@ def test_everything_is_documented():
 
 def test_the_options_page_says_what_the_help_says():
     page = Path(ROOT, "docs/options.md").read_text(encoding="utf-8")
-    assert [name for name, field in Config.model_fields.items() if (field.description or name) not in page] == []
+    assert [name for name, field in Config.model_fields.items() if field.description.rstrip(".") not in page] == []
+
+
+REFERENCE = runpy.run_path(str(ROOT / "docs/make_reference.py"))
+PUBLIC = {name: value for module in REFERENCE["MODULES"] for name, value in REFERENCE["public"](module).items()}
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    written = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert written == REFERENCE["reference"](), "Run: make reference"
+    assert "|  |" not in written
+
+
+@pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if inspect.isclass(value)])
+def test_a_public_class_says_what_its_attributes_are(name):
+    cls = PUBLIC[name]
+    fields = [field.name for field in dataclasses.fields(cls) if field.repr] if dataclasses.is_dataclass(cls) else []
+    fields += [*getattr(cls, "_fields", ()), *getattr(cls, "model_fields", ())]
+    own = [base for base in cls.__mro__ if base.__module__.startswith("fairaudit")]
+    listed = {entry for base in own for key in REFERENCE["attributes"](base) for entry in key.split(", ")}
+    listed |= set(re.findall(r"`(\w+)`", REFERENCE["prose"](cls)))
+    assert vars(cls)["__doc__"]
+    assert [field for field in fields if field not in listed and not field.startswith("_")] == []
+
+
+def test_editors_and_help_show_every_keyword_of_audit():
+    stub = ast.parse((ROOT / "fairaudit/runner/api.pyi").read_text(encoding="utf-8"))
+    [declared] = [node.args for node in stub.body if isinstance(node, ast.FunctionDef) and node.name == "audit"]
+    expected = {"plugins", *Config.model_fields}
+    assert {argument.arg for argument in [*declared.args, *declared.kwonlyargs]} == expected
+    assert set(inspect.signature(fairaudit.audit).parameters) == expected
+    assert f"threshold: {Config.model_fields['threshold'].description}" in fairaudit.audit.__doc__
+
+
+def test_the_architecture_page_has_the_layers_that_the_imports_are_held_to():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["importlinter"][
+        "contracts"
+    ]
+    [layers] = [contract["layers"] for contract in contracts if contract["type"] == "layers"]
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").partition("## Layers")[2].partition("\n## ")[0]
+    rows = [re.findall(r"`(\w+)(?:/|\.py)`", cell) for cell in re.findall(r"^\| (`.*?) \|", page, re.MULTILINE)]
+    assert [set(row) for row in rows] == [set(layer.split(" | ")) for layer in reversed(layers)]
