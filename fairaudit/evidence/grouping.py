@@ -103,9 +103,10 @@ def _groups(cells: Cells, filled: Array, indexes: tuple[int, ...], reader: RowRe
 
 def _partition(codes: Array) -> dict[tuple[int, ...], Array]:
     """The positions that share each combination of codes, in order. Those with an unknown code are under ()."""
-    combined = np.where((codes < 0).any(axis=1), -1, combinations(codes))
+    combined = np.where(np.minimum.reduce(list(codes.T)) < 0, -1, combinations(codes))
     order = np.argsort(combined, kind="stable")
-    starts = np.flatnonzero(np.diff(combined[order], prepend=-2)).tolist()
+    ordered = combined[order]
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(codes)]).tolist()
     keys = [() if min(key) < 0 else tuple(key) for key in codes[order[starts]].tolist()]
     return {key: order[start:stop] for key, start, stop in zip(keys, starts, [*starts[1:], None], strict=False)}
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_ROWS = 1_000_000
+_ARRAYS = ("label", "decision", "score", "weight", "count", "groups", "position")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,7 +53,8 @@ class Rows:
 
     def take(self, which: Array) -> Rows:
         """Some of the rows, by a mask or by their positions."""
-        arrays = {name: values[which] for name, values in vars(self).items() if name != "_reader"}
+        positions = which if np.asarray(which).dtype.kind == "i" else np.arange(len(self))[which]
+        arrays = {name: getattr(self, name).take(positions, axis=0) for name in _ARRAYS}
         return Rows(**arrays, _reader=self._reader)
 
     def having(self, *columns: str) -> Rows:
@@ -79,7 +81,7 @@ class Rows:
         """The people that the rows stand for."""
         return float(self.weight.sum())
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The number of unweighted people who would give the same precision (Kish)."""
         return self.size_of(slice(None))

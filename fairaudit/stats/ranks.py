@@ -29,9 +29,10 @@ def auc(positive: Array, negative: Array, sizes: tuple[float, float] | None = No
     m, n = sizes or (total1, total0)
     beaten = (np.cumsum(negative) - negative / 2) / total0
     beaten_by = 1 - (np.cumsum(positive) - positive / 2) / total1
-    value = min(float(positive @ beaten / total1), 1.0)
-    delong = positive @ (beaten - value) ** 2 / total1 / max(m - 1, 1)
-    delong += negative @ (beaten_by - value) ** 2 / total0 / max(n - 1, 1)
+    # Not the @ operator, whose threads cost a hundred times the sum on a busy machine.
+    value = min(float(np.sum(positive * beaten) / total1), 1.0)
+    delong = float(np.sum(positive * (beaten - value) ** 2)) / total1 / max(m - 1, 1)
+    delong += float(np.sum(negative * (beaten_by - value) ** 2)) / total0 / max(n - 1, 1)
 
     def variance(area: float) -> float:
         return area * (1 - area) * (1 + ((m + n) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))) / (m * n)

@@ -148,7 +148,7 @@ def _excess(rows: Rows, edges: Array, expected: Array) -> Estimate:
     if not len(rows):
         return Estimate.undefined("Nobody in the group has both a score and a label.")
     baseline = float(Bands.of(rows, edges).people @ expected / rows.people)
-    observed = Share(float(rows.weight @ rows.label), rows.people, rows.size)
+    observed = Share(float(np.sum(rows.weight * rows.label)), rows.people, rows.size)
     low, high = observed.interval()
     return Estimate(observed.rate - baseline, low - baseline, high - baseline, rows.people)
 

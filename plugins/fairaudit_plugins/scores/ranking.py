@@ -11,8 +11,12 @@ from fairaudit.stats import Array, Estimate
 
 def at_each_score(rows: Rows, *weights: Array) -> list[Array]:
     """The sums of each of the `weights` at each distinct score. Rows come sorted by score."""
-    starts = np.flatnonzero(np.diff(rows.score, prepend=-np.inf))
+    starts = _first_at_each_score(rows)
     return [np.add.reduceat(own, starts) if len(rows) else own for own in weights]
+
+
+def _first_at_each_score(rows: Rows) -> Array:
+    return np.flatnonzero(np.append(True, rows.score[1:] != rows.score[:-1])[: len(rows)])
 
 
 @dataclass(kw_only=True, eq=False)
@@ -57,7 +61,7 @@ class StrongDemographicParity(Metric):
 def _against_the_rest(rows: Rows, scores: Array, below: Array) -> tuple[Array, Array]:
     """The group's weight and the others' at each of its scores, with the others' between those lumped together."""
     (own,) = at_each_score(rows, rows.weight)
-    distinct = np.unique(rows.score)
+    distinct = rows.score[_first_at_each_score(rows)]
     edges = np.column_stack([np.searchsorted(scores, distinct, side) for side in ("left", "right")]).ravel()
     everyone = np.diff(below[np.concatenate([[0], edges, [len(scores)]])])
     spread = np.zeros(len(everyone))
@@ -87,11 +91,11 @@ def _distribution_gap(groups: dict[str | None, Rows]) -> Estimate:
     people = sum(rows.people for rows in groups.values())
     if len(groups) < 2:
         return Estimate.undefined("Fewer than two groups have scores.", people)
-    grid = np.unique(np.concatenate([rows.score for rows in groups.values()]))
-    curves = []
-    for rows in groups.values():
+    distinct = [rows.score[_first_at_each_score(rows)] for rows in groups.values()]
+    grid, curves = np.unique(np.concatenate(distinct)), []
+    for rows, scores in zip(groups.values(), distinct, strict=True):
         (weights,) = at_each_score(rows, rows.weight)
-        curves.append((np.searchsorted(grid, np.unique(rows.score)), np.cumsum(weights) / weights.sum()))
+        curves.append((np.searchsorted(grid, scores), np.cumsum(weights) / weights.sum()))
     slack = np.sqrt(np.log(2 * len(groups) / stats.ALPHA) / (2 * np.array([rows.size for rows in groups.values()])))
 
     def spread(shifts: Array) -> Array:
