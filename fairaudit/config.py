@@ -83,7 +83,7 @@ def named_columns(options: Options) -> dict[str, bool]:
     for name, field in type(options).model_fields.items():
         found = [*field.metadata, *marks(field.annotation)]
         if "column of text" in found or "column of numbers" in found:
-            columns |= dict.fromkeys(filter(None, _many(getattr(options, name))), "column of numbers" in found)
+            columns |= {one: "column of numbers" in found for one in _many(getattr(options, name)) if one is not None}
     return columns
 
 

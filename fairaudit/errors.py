@@ -1,5 +1,6 @@
 """The errors that users and plugins meet, and the phrases that their messages share."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -56,6 +57,7 @@ def as_input_error(message: Callable[[str], str]) -> Iterator[None]:
 
 
 def one_line(error: BaseException) -> str:
-    """Another library's error, short enough for a message or a report."""
+    """Another library's error, short enough for a message or a report. Its traceback goes to the debug log."""
+    logging.getLogger("fairaudit").debug("In full:", exc_info=error)
     text = " ".join(str(error).split())
     return f"{type(error).__name__}: {text[:300]}" if text else type(error).__name__

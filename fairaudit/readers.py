@@ -37,10 +37,12 @@ def as_path(given: Any) -> Path | None:
 
 
 def choose(readers: Iterable[AnyReader], given: Any) -> AnyReader | None:
-    """The first that takes it. The built-in ones come first, so an installed plugin takes none of their files."""
+    """The one with the longest suffix that fits, or else the first that accepts it. Built-in ones win a tie."""
     path = as_path(given)
     name = path.name.lower() if path and os.path.isfile(path) else ""  # noqa: PTH113 (a long URL makes Path raise)
-    for reader in sorted(readers, key=lambda reader: reader.last_resort):
-        if name.endswith(tuple(map(str.lower, reader.suffixes))) or (reader.accepts and reader.accepts(given)):
-            return reader
-    return None
+
+    def rank(reader: Reader) -> tuple[bool, int]:
+        return reader.last_resort, -max((len(end) for end in reader.suffixes if name.endswith(end.lower())), default=0)
+
+    takers = (one for one in sorted(readers, key=rank) if rank(one)[1] or (one.accepts and one.accepts(given)))
+    return next(takers, None)

@@ -1,6 +1,6 @@
 """People who have no decision or score, and so are missing from every figure."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from fairaudit.evidence.grouping import least_for_large
 from fairaudit.records.roles import ESTIMATED
 
 
-@dataclass(frozen=True)
-class Absence:
+class Absence(NamedTuple):
     attribute: str
     group: str
     left_out: float
@@ -31,9 +30,7 @@ def absences(evidence: Evidence) -> list[Absence]:
         sums = tally.probabilities.sums * tally.probabilities.known[:, None]
         sizes[ESTIMATED] = [*evidence.roles.probabilities, REST], sums[~tally.audited].sum(axis=0), sums.sum(axis=0)
     for attribute, (names, gone, people) in sizes.items():
-        found += [
-            Absence(attribute, name, lost, total, total >= least and lost > total / 2)
-            for name, lost, total in zip(names, gone.tolist(), people.tolist(), strict=True)
-            if lost >= 0.5
-        ]
+        for name, lost, total in zip(names, gone.tolist(), people.tolist(), strict=True):
+            if lost >= 0.5:
+                found.append(Absence(attribute, name, lost, total, is_decisive=total >= least and lost > total / 2))
     return sorted(found, key=lambda lost: (not lost.is_decisive, lost.people < least, -lost.left_out / lost.people))

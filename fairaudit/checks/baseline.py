@@ -69,6 +69,8 @@ def since(earlier: Report, now: Assessment) -> Baseline:
         shifts.append(shift)
     worse = [shift for shift in shifts if shift.change == "worse"]
     worse.sort(key=lambda shift: (" & " in shift.attribute, shift.p_holm))
+    new_checks = [limit.metric.title.lower() for limit in now.limits if limit.metric.name not in checked]
+    unmade = f" That audit did not check the {series(new_checks)}, so no change there can be seen."
     return Baseline(
         created=earlier.created,
         data=earlier.subject.data,
@@ -77,7 +79,7 @@ def since(earlier: Report, now: Assessment) -> Baseline:
         shifts=shifts,
         not_compared=sorted(missing),
         worsened=bool(worse or new_failures),
-        conclusion=_conclusion(earlier, now, worse, new_failures),
+        conclusion=_conclusion(earlier, now, worse, new_failures) + (unmade if new_checks else ""),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,13 +43,18 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="fairaudit-framework", prog_name="fairaudit")
-@click.option("--debug", is_flag=True, help="Show the traceback of an unexpected error.")
+@click.option("--debug", is_flag=True, help="Show the traceback of an unexpected error, or of a plugin's.")
 def main(debug: bool) -> None:
     """Audit a model or its recorded decisions for disparities between groups.
 
     \b
     Try it:  fairaudit run --data adult --model boosting
     """
+    if debug:
+        logger, handler = logging.getLogger("fairaudit"), logging.StreamHandler()
+        logger.setLevel(logging.DEBUG)
+        logger.addHandler(handler)
+        click.get_current_context().call_on_close(lambda: logger.removeHandler(handler))
 
 
 @main.command(params=config_options())

@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 
 from fairaudit import spelling
-from fairaudit.errors import NotApplicable
+from fairaudit.errors import InputError, NotApplicable
 from fairaudit.evidence.coding import Categories, coded_columns, codes_of
 from fairaudit.evidence.sampling import sample
 from fairaudit.evidence.tally import Tally
@@ -172,7 +172,9 @@ class RowReader:
     def values(self, batch: Batch, column: Column) -> Array:
         """A plugin's column. In text, each value goes by its commonest spelling, as a group does."""
         if self._records.inputs.for_plugins[column.name]:
-            return batch.numbers(column.key)
+            if np.isinf(numbers := batch.numbers(column.key)).any():
+                raise InputError(f"column '{column.name}' has an infinite value. Correct it, or empty the cell.")
+            return numbers
         categories = Categories.of(*batch.distinct(column.key), np.ones(len(batch)))
         return categories.named(codes_of(batch, {column.key: categories})[:, 0])
 

@@ -59,13 +59,13 @@ class Metric(ABC):
     def measurement(self, subject: Group | Attribute, estimate: Estimate, **more: Any) -> Measurement:
         """This metric's value for a group, or over an attribute's groups. `more` sets further fields, such as scope."""
         where = {"attribute": subject.attribute, "group": subject.name} if isinstance(subject, Group) else {}
-        figures = {name: getattr(estimate, name) for name in estimate.__match_args__}
+        figures = {name: getattr(estimate, name) for name in Estimate.__match_args__}
         return Measurement.model_validate({"metric": self.name, "attribute": subject.name} | where | figures | more)
 
     def measurements(self, groups: Iterable[Group], estimate: Estimate, **more: Any) -> list[Measurement]:
         """The same for many groups, from arrays with an entry for each."""
         rows = [{"metric": self.name, "attribute": group.attribute, "group": group.name} for group in groups]
-        for name, values in [*((name, getattr(estimate, name)) for name in estimate.__match_args__), *more.items()]:
+        for name, values in [*((name, getattr(estimate, name)) for name in Estimate.__match_args__), *more.items()]:
             column = values.tolist() if isinstance(values, np.ndarray) else [values] * len(rows)
             for row, value in zip(rows, column, strict=True):
                 if value is not None and value == value:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairaudit import stats
 from fairaudit.evidence.evidence import Direction, Evidence
-from fairaudit.evidence.groups import Counted, Selector
+from fairaudit.evidence.groups import Counted, Counts, Selector
 from fairaudit.evidence.pairs import Pairs
 from fairaudit.formats import number
 from fairaudit.metrics.adjustment import Stratified
@@ -28,7 +28,8 @@ class Rate(Metric):
     {negative_decision}, {positive_label} and {negative_label}.
 
     Attributes:
-        of: Adds up the numerator from the `Counts`, as in `lambda counts: counts.fn`.
+        of: Adds up the numerator from the `Counts`, as in `lambda counts: counts.fn`. A rate that counts
+            by label needs one, whatever `needs` says.
         among: Adds up the denominator.
         higher_is: As for a `Comparison`. Wrongful rejections go with negative.
         given, event: Word a finding: "Of those who GIVEN, 45% of these people EVENT".
@@ -48,9 +49,18 @@ class Rate(Metric):
     unit: Unit = "share"
     on_estimated_groups: bool = True
 
+    def __post_init__(self) -> None:
+        # Without labels these counts are 0, which must not pass for a rate of 0.
+        unlabeled = Counts(*[1] * len(Counts._fields))._replace(tp=math.nan, fp=math.nan, fn=math.nan, tn=math.nan)
+        if math.isnan(self.of(unlabeled) + self.among(unlabeled)):
+            self.needs = {*self.needs, "classification", "label"}
+
     def share(self, group: Counted) -> Share:
         """For one `Group`, or as arrays for `Groups`."""
-        return group.share(self.of, self.among)
+        share = group.share(self.of, self.among)
+        if np.count_nonzero(share.rate > 1 + 1e-9):
+            raise ValueError(f"the rate {self.name} is over 1. Those whom `of` counts must be within `among`")
+        return share
 
     def measure(self, evidence: Evidence) -> Iterable[Measurement]:
         return self.measurements(evidence.groups, self.share(evidence.groups).estimate(self.empty))

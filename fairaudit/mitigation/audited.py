@@ -49,11 +49,10 @@ class AuditedSystem:
         model, people = self.evidence.model, self.split.training
         if model is None or not self._twins:
             return _recorded(people)
-        parts = [
-            pd.DataFrame(outputs(replace(model, estimator=twin), rows, self.evidence.records.rule), index=rows.index)
-            for fold, twin in enumerate(self._twins)
-            if len(rows := people.inputs[self.split.folds == fold])
-        ]
+        parts, rule = [], self.evidence.records.rule
+        for fold, twin in enumerate(self._twins):
+            if len(rows := people.inputs[self.split.folds == fold]):
+                parts.append(pd.DataFrame(outputs(replace(model, estimator=twin), rows, rule), index=rows.index))
         return pd.concat(parts).sort_index()
 
     @cached_property

@@ -59,10 +59,8 @@ def recommend(tried: Sequence[Tried], search: Search, attribute: str, bars_group
     if not tried:
         conclusion = "None found: no mitigator could be tried."
     elif gap <= search.tolerance:
-        conclusion = (
-            f"None needed: the gap by {attribute} is {number(gap, 'points')} on the held-out people, which is within "
-            f"the tolerance of {number(search.tolerance, 'points')}."
-        )
+        within = f"which is within the tolerance of {number(search.tolerance, 'points')}"
+        conclusion = f"None needed: the gap by {attribute} is {number(gap, 'points')} on the held-out people, {within}."
     elif best := next((candidate for candidate, objection in ruled_out.items() if not objection), None):
         name, conclusion = best.name, _case_for(best, search, attribute)
     elif len(tried) == 1:

@@ -66,10 +66,8 @@ class Search:
             models = [trainer.wrap(mitigator, mitigator.fit(training, strength)) for strength in strengths]
             for parts, model in zip(validated, models, strict=True):
                 parts.append(self._decided(cohort, model))
-        attempts = [
-            Attempt(strength, Outcomes.joined(parts), self._decided(self._held_out, model))
-            for strength, parts, model in zip(strengths, validated, models, strict=True)
-        ]
+        held_out = [self._decided(self._held_out, model) for model in models]
+        attempts = list(map(Attempt, strengths, map(Outcomes.joined, validated), held_out))
         best, training = attempts.index(min(attempts, key=self.merit)), trainer.training(mitigator, None)
         model = trainer.wrap(mitigator, mitigator.fit(training, strengths[best]))
         attempts[best] = replace(attempts[best], held_out=self._decided(self._held_out, model))

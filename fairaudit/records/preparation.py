@@ -84,13 +84,10 @@ def _combine(prepared: Prepared, rule: Combination) -> Prepared:
     merged = nw.when(wins).then(nw.lit(rule.value)).otherwise(nw.col(first).cast(nw.String))
     others = [found for found in prepared.sensitive if found is not over]
     note = f"Anyone whose {second} is {rule.value} is counted as that. Everyone else goes by {first}."
-    return replace(
-        prepared,
-        table=table.with_frame(table.frame.with_columns(merged.alias(rule.name))),
-        sensitive=[replace(base, column=rule.name) if found is base else found for found in others],
-        combined=[*prepared.combined, first, second],
-        notes=[*prepared.notes, note],
-    )
+    table = table.with_frame(table.frame.with_columns(merged.alias(rule.name)))
+    sensitive = [replace(base, column=rule.name) if found is base else found for found in others]
+    combined, notes = [*prepared.combined, first, second], [*prepared.notes, note]
+    return replace(prepared, table=table, sensitive=sensitive, combined=combined, notes=notes)
 
 
 def _is_one_of(column: str, values: list[Any]) -> nw.Expr:

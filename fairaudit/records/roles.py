@@ -95,10 +95,8 @@ def wanted_columns(config: Config) -> list[str]:
 
 
 def scores_as_decisions(column: str) -> InputError:
-    return InputError(
-        f"column '{column}' holds scores, not decisions. Give it as a score with the threshold that was used, "
-        f"for example: --score '{column}' --threshold 0.5"
-    )
+    remedy = f"Give it as a score with the threshold that was used, for example: --score '{column}' --threshold 0.5"
+    return InputError(f"column '{column}' holds scores, not decisions. {remedy}")
 
 
 def _target(text: str, names: list[str]) -> str:

@@ -50,6 +50,7 @@ def make_plan(given: Config, plugins: Iterable[object] = (), folder: Path = Path
         # A section may be that of a plugin that is switched off, or of one whose failure is reported instead.
         if section not in sections and section not in config.disable and not registry.failures:
             raise InputError(f"no plugin takes [options.{section}]. {did_you_mean(section, sections)}")
+    mitigators = [on_trial] if isinstance(on_trial, Mitigator) else registry.choose_mitigators(config.mitigate)
     return Plan(
         config=config,
         profile=profile,
@@ -59,8 +60,8 @@ def make_plan(given: Config, plugins: Iterable[object] = (), folder: Path = Path
         earlier=read_json(config.baseline) if config.baseline else None,
         plugins=registry.plugins,
         failures=registry.failures,
-        cautions=_idle_options(given, config, profile),
-        mitigators=[on_trial] if isinstance(on_trial, Mitigator) else registry.choose_mitigators(config.mitigate),
+        cautions=_idle_options(given, config, profile) + _idle_sections(given, config, registry, mitigators),
+        mitigators=mitigators,
         options={name: config.options_for(sections[name]) for name in config.options if name in sections},
         folder=folder,
     )
@@ -94,3 +95,12 @@ def _idle_options(given: Config, config: Config, profile: Profile) -> list[str]:
         reasons["reference"] = "this --profile compares with the highest group"
     idle = [name for name in reasons if getattr(given, name) != Config.model_fields[name].default]
     return [f"{flag(name)} had no effect, because {reasons[name]}." for name in idle]
+
+
+def _idle_sections(given: Config, config: Config, registry: Registry, mitigators: Sequence[Mitigator]) -> list[str]:
+    if not given.options or registry.failures:
+        return []
+    readers = choose(registry.sources.values(), config.data), choose(registry.model_loaders.values(), config.model)
+    used = {one.options.section for one in (*registry.metrics.values(), *mitigators, *readers) if one and one.options}
+    idle = [f"[options.{section}]" for section in given.options if section not in used]
+    return [f"{name} had no effect, because nothing that takes it is used in this audit." for name in idle]

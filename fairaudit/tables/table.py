@@ -77,9 +77,6 @@ class DataTable:
         values = values or self.collect(self.frame.select(column).drop_nulls().head(PEEK_ROWS))[column].to_list()
         return list(dict.fromkeys(values))
 
-    def dtype(self, column: str) -> Any:
-        return self.frame.head(PEEK_ROWS).select(column).collect_schema()[column]
-
     def nested(self, columns: Sequence[str]) -> list[str]:
         """Those of the columns whose cells are lists or records, and not single values."""
         if self.untyped or not columns:
@@ -89,7 +86,7 @@ class DataTable:
 
     def number(self, column: str, unknown: Sequence[str] = ()) -> nw.Expr:
         """The column as floats, null where it is empty or holds one of the `unknown` values."""
-        dtype = self.dtype(column)
+        dtype = self.frame.head(PEEK_ROWS).select(column).collect_schema()[column]
         if dtype.is_numeric() or dtype == nw.Boolean:
             values = nw.col(column).cast(nw.Float64).fill_nan(None)
         else:
@@ -211,10 +208,8 @@ def _has_decimal_commas(values: list[Any]) -> bool:
 def _bad_line(name: str, line: int, message: str) -> str:
     if widths := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
         more = "more" if int(widths[2]) > int(widths[1]) else "fewer"
-        return (
-            f"row {line:,} of {name} has {more} cells than the header's {widths[1]}. Correct or remove the row, "
-            "and put quotes around any cell that contains the separator."
-        )
+        remedy = "Correct or remove the row, and put quotes around any cell that contains the separator."
+        return f"row {line:,} of {name} has {more} cells than the header's {widths[1]}. {remedy}"
     if "unicode" in message.lower():
         return f"row {line:,} of {name} is not in the encoding of the rows above it. Save the file as UTF-8."
     return f"row {line:,} of {name} cannot be read as CSV. Look for a quote that is not closed."

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, get_args
 
@@ -15,6 +15,7 @@ from fairaudit.errors import NotApplicable, did_you_mean, listing, one_line
 from fairaudit.evidence.evidence import Need
 from fairaudit.metrics.base import Result
 from fairaudit.schema import Table
+from fairaudit.testing.samples import Sample
 
 
 class Breach(AssertionError):
@@ -49,12 +50,16 @@ def check_declaration(offer: Any, kind: type, texts: Iterable[str]) -> None:
             raise Breach(f"there is no need '{need}'. {did_you_mean(need, get_args(Need))}")
 
 
-def check_applied(name: str, reasons: list[str], tried: int) -> None:
-    require(
-        len(reasons) < tried,
-        f"'{name}' applied to none of the sample audits, so nothing was checked. Pass the options that it needs, or "
-        f"data= and its roles. It said: {' '.join(dict.fromkeys(reasons))}",
-    )
+def check_each(name: str, samples: Sequence[Sample], check: Callable[[Sample], None]) -> None:
+    reasons = []
+    for sample in samples:
+        try:
+            check(sample)
+        except NotApplicable as reason:
+            reasons.append(str(reason))
+    if len(reasons) == len(samples):
+        remedy = f"Pass the options that it needs, or data= and its roles. It said: {' '.join(dict.fromkeys(reasons))}"
+        raise Breach(f"'{name}' applied to none of the sample audits, so nothing was checked. {remedy}")
 
 
 def check_results(results: Iterable[Result]) -> None:

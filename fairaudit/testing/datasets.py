@@ -17,10 +17,8 @@ def check_dataset(dataset: Dataset) -> None:
     """Load a dataset and read it with its defaults, and raise AssertionError if it breaks the contract."""
     check_declaration(dataset, Dataset, ["description", "credit"])
     with blaming(f"'{dataset.name}', on loading", "`load` takes no arguments, and returns a path or a data frame."):
-        require(
-            _content(dataset.load()) == _content(dataset.load()),
-            "a second load gave other rows, or another order. Seed every draw, and change nothing that loads share.",
-        )
+        fault = "a second load gave other rows, or another order. Seed every draw, and change nothing that loads share."
+        require(_content(dataset.load()) == _content(dataset.load()), fault)
     with blaming(f"'{dataset.name}', with its defaults", "With `defaults` alone, --data NAME must make an audit."):
         plan = make_plan(Config(), on_trial=dataset)
         refuse_conflicts(plan)

@@ -35,13 +35,7 @@ def check_metric(metric: Metric, data: pd.DataFrame | None = None, **options: An
     contract.check_declaration(metric, Metric, ["title", "meaning"])
     samples = metric_samples() if data is None else [own_sample(data)]
     samples = [sample.given(options, metric) for sample in samples] if options else samples
-    reasons = []
-    for sample in samples:
-        try:
-            _check(metric, sample)
-        except NotApplicable as reason:
-            reasons.append(str(reason))
-    contract.check_applied(metric.name, reasons, len(samples))
+    contract.check_each(metric.name, samples, lambda sample: _check(metric, sample))
 
 
 def _check(metric: Metric, sample: Sample) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import skops.io
 
-from fairaudit.errors import NotApplicable
 from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.base import Mitigator, Training
 from fairaudit.mitigation.saved import SavedModel, serialise
@@ -32,15 +31,14 @@ def check_mitigator(mitigator: Mitigator, data: pd.DataFrame | None = None, **op
     """
     contract.check_declaration(mitigator, Mitigator, ["title", "meaning"])
     require(mitigator.name not in ("all", "audited", "unmitigated"), f"'{mitigator.name}' is reserved. Rename it.")
-    samples, reasons = mitigator_samples() if data is None else [own_sample(data)], []
-    for sample in (sample.given(options, mitigator) for sample in samples):
+    samples = mitigator_samples() if data is None else [own_sample(data)]
+
+    def check(sample: Sample) -> None:
         trainer, twin = _trainer(sample), _trainer(sample.counted.shuffled)
-        try:
-            with blaming(f"'{mitigator.name}', in an audit of {sample.title}", _ON_ERROR):
-                _check(mitigator, trainer, twin)
-        except NotApplicable as reason:
-            reasons.append(str(reason))
-    contract.check_applied(mitigator.name, reasons, len(samples))
+        with blaming(f"'{mitigator.name}', in an audit of {sample.title}", _ON_ERROR):
+            _check(mitigator, trainer, twin)
+
+    contract.check_each(mitigator.name, [sample.given(options, mitigator) for sample in samples], check)
 
 
 def _trainer(sample: Sample) -> Trainer:
@@ -64,10 +62,8 @@ def _check(mitigator: Mitigator, trainer: Trainer, twin: Trainer) -> None:
         contract.check_results(mitigator.explain(model.estimator, training))
     if len(strengths) > 1:
         _fit(mitigator, training, strengths[0])
-        require(
-            _same(_output(model, rows), expected),
-            "fitting at another strength changed the earlier model. Copy what you take from training.shared.",
-        )
+        kept = _same(_output(model, rows), expected)
+        require(kept, "fitting at another strength changed the earlier model. Copy what you take from training.shared.")
     again = twin.wrap(mitigator, _fit(mitigator, twin.training(mitigator, None), strength))
     require(
         _same(_output(again, rows), expected),
@@ -97,10 +93,8 @@ def _output(model: SavedModel, rows: pd.DataFrame) -> Array:
     contract.check_unchanged(before, {"the rows given to predict": X})
     require(output.shape == (len(X),), f"predict gave the shape {output.shape} for {len(X)} rows. Give one value each.")
     require(not pd.isna(output).any(), "it gave NaN for some people. Give everyone a value, by a stated fallback.")
-    require(
-        model.classes is None or budgeted or np.isin(output, [0, 1]).all(),
-        "predict must give 0 or 1. If it is only for quantities, add 'regression' to `needs`.",
-    )
+    is_valid = model.classes is None or budgeted or np.isin(output, [0, 1]).all()
+    require(is_valid, "predict must give 0 or 1. If it is only for quantities, add 'regression' to `needs`.")
     return output.astype(float)
 
 

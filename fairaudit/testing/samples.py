@@ -105,21 +105,20 @@ def _people(n: int = 450) -> pd.DataFrame:
     group = random.choice(["a", "b", "c"], n, p=[0.45, 0.35, 0.2])
     skill = random.normal(np.where(group == "a", 0.5, -0.4)).round(2)
     score = (1 / (1 + np.exp(-2 * skill))).round(2)
-    frame = pd.DataFrame(
-        {
-            "group": group,
-            "sex": random.choice(["female", "male"], n),
-            "skill": skill,
-            "years": random.poisson(np.where(group == "a", 8, 5)),
-            "job": random.choice(["clerk", "driver", "nurse"], n),
-            "label": (random.random(n) < score).astype(int),
-            "score": score,
-            "decision": (score >= 0.5).astype(int),
-            "grade": np.array(["bottom", "middle", "top"])[np.digitize(score, [0.3, 0.7])],
-            "amount": random.normal(50 + 10 * skill, 5).round(1),
-            "estimate": (50 + 9 * skill).round(),
-        }
-    )
+    columns = {
+        "group": group,
+        "sex": random.choice(["female", "male"], n),
+        "skill": skill,
+        "years": random.poisson(np.where(group == "a", 8, 5)),
+        "job": random.choice(["clerk", "driver", "nurse"], n),
+        "label": (random.random(n) < score).astype(int),
+        "score": score,
+        "decision": (score >= 0.5).astype(int),
+        "grade": np.array(["bottom", "middle", "top"])[np.digitize(score, [0.3, 0.7])],
+        "amount": random.normal(50 + 10 * skill, 5).round(1),
+        "estimate": (50 + 9 * skill).round(),
+    }
+    frame = pd.DataFrame(columns)
     return frame.loc[frame.index.repeat(random.integers(1, 4, n))].reset_index(drop=True)
 
 

@@ -15,6 +15,9 @@ NO_LABELS = "Nobody in the group has a label."
 class BaseRate(Rate):
     """Unlike the error rates, it is also measured when the labels themselves are what is audited."""
 
+    def __post_init__(self) -> None:
+        """It checks for labels itself."""
+
     def measure(self, evidence: Evidence) -> Iterable[Measurement]:
         if not evidence.audits_label and (reason := evidence.unmet({"label"})):
             raise NotApplicable(reason)

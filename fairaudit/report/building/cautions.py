@@ -24,10 +24,11 @@ def cautions(evidence: Evidence, assessment: Assessment, words: dict[str, str]) 
     if gone := assessment.absences:
         most = series([f"{lost.group} ({lost.left_out:,.0f} of {lost.people:,.0f})" for lost in gone[:2]])
         blocked = " The audit cannot pass without them." if gone[0].is_decisive else ""
-        yield (
-            f"{tally.people[~tally.audited].sum():,.0f} {people} have nothing to audit and were left out, most often "
-            f"in {most}.{blocked}"
-        )
+        absent = tally.people[~tally.audited].sum()
+        yield f"{absent:,.0f} {people} have nothing to audit and were left out, most often in {most}.{blocked}"
+    if evidence.model and 0 < counts.scored < counts.people:
+        unscored = f"{counts.people - counts.scored:,.0f} {people}"
+        yield f"The model gave no score for {unscored}, and yet decided on them. Those decisions were audited."
     for classes in filter(None, [tally.coding.decision, tally.coding.label]):
         if len(negative := classes.describe().negative) > 1 and not evidence.records.positives.negatives:
             yield (
@@ -63,17 +64,13 @@ def _about_groups(attribute: Attribute, verdicts: Sequence[GroupVerdict], total:
         count = unknown.counts.people
         turned = list({str(found.group.name): None for found in verdicts if found.group.large and found.could_turn})
         effect = f"They could move the result for {series(turned)} across the limit."
-        yield (
-            f"The {name} of {count:,.0f} of the {people} ({number(count / total, 'share')}) is not known. "
-            + (effect if turned else "They are counted, but not compared.")
-        )
+        effect = effect if turned else "They are counted, but not compared."
+        yield f"The {name} of {count:,.0f} of the {people} ({number(count / total, 'share')}) is not known. {effect}"
     if excluded := [str(group.name) for group in attribute.excluded]:
         yield f"Counted but not compared, as too small a share of the data: {series(excluded)} ({name})."
     if silent := [str(group.name) for group in attribute.groups if spelling.key(group.name).startswith(_NO_ANSWER)]:
-        yield (
-            f"In {name}, “{series(silent)}” was compared as a group. If it means that the answer is not known, "
-            "audit again with --unknown."
-        )
+        remedy = "If it means that the answer is not known, audit again with --unknown."
+        yield f"In {name}, “{series(silent)}” was compared as a group. {remedy}"
 
 
 def _reversal(verdicts: Sequence[GroupVerdict], words: dict[str, str]) -> Iterator[str]:

@@ -100,13 +100,13 @@ def _notes(evidence: Evidence) -> list[str]:
             f"Figures are weighted by {weight}. Intervals and tests allow for the weights, but not for any "
             "clustering in the survey's design."
         )
-    notes += [
-        f"Several columns are named {name}, and the first was used. To use the next, name it “{name} (2)”."
-        for name in evidence.roles.columns
-        if f"{name} (2)" in evidence.records.table.original.columns
-    ]
+    header = evidence.records.table.original.columns
+    for name in (name for name in evidence.roles.columns if f"{name} (2)" in header):
+        notes += [f"Several columns are named {name}, and the first was used. To use the next, name it “{name} (2)”."]
     if crowded := [attribute.name for attribute in evidence.attributes if attribute.is_crowded]:
-        notes.append(f"With so many groups, only the profile's own metrics were measured by {series(crowded)}.")
+        notes.append(
+            f"With so many groups, {series(crowded)} got only the metrics that the profile or --require names."
+        )
     return notes
 
 
@@ -131,8 +131,5 @@ def account(evidence: Evidence, unit: Literal["rows", "people"]) -> Accounting:
         left_out["Used to train the reference model"] = amounts[tally.audited].sum() - audited
     excluded = {reason: counts[unit == "people"] for reason, counts in evidence.records.prepared.excluded.items()}
     left_out.update(excluded)
-    return Accounting(
-        read=amounts.sum() + sum(excluded.values()),
-        audited=audited,
-        left_out=[LeftOut(reason=reason, count=count) for reason, count in left_out.most_common() if count],
-    )
+    lost = [LeftOut(reason=reason, count=count) for reason, count in left_out.most_common() if count]
+    return Accounting(read=amounts.sum() + sum(excluded.values()), audited=audited, left_out=lost)
