@@ -4,7 +4,7 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -73,18 +73,16 @@ class Options(Strict):
     section: ClassVar[str]
 
 
-def named_columns(options: Options) -> dict[str, bool]:
+def named_columns(options: Options) -> Iterator[tuple[str, bool]]:
     """The columns that a plugin's options name, and whether each holds numbers."""
 
     def marks(annotation: Any) -> list[Any]:
         return [annotation, *(mark for part in get_args(annotation) for mark in marks(part))]
 
-    columns: dict[str, bool] = {}
     for name, field in type(options).model_fields.items():
         found = [*field.metadata, *marks(field.annotation)]
         if "column of text" in found or "column of numbers" in found:
-            columns |= {one: "column of numbers" in found for one in _many(getattr(options, name)) if one is not None}
-    return columns
+            yield from ((one, "column of numbers" in found) for one in _many(getattr(options, name)) if one is not None)
 
 
 @dataclass(frozen=True)
@@ -146,7 +144,7 @@ class Engagement(Strict):
     logo: Text | None = None
 
 
-class Config(Strict):
+class Config(Strict, frozen=True):
     """An audit's options as the user gave them, each under its name in audit.toml."""
 
     data: Any = option("FILE|NAME", "A table, or the name of a dataset plugin.")
@@ -251,7 +249,7 @@ def load_config(file: Path | None, overrides: Mapping[str, Any]) -> Config:
 
 def with_set_applied(values: Mapping[str, Any], where: str = "") -> dict[str, Any]:
     """Check the options, and move each one under `set` to its place in `options`."""
-    config, values = validate(Config, values, where), dict(values)
+    config, values, seen = validate(Config, values, where), dict(values), dict[object, str]()
     for text in config.set:
         if not (parts := re.fullmatch(rf"((?:{_KEY})(?:\.(?:{_KEY}))+)=(.*)", text, re.DOTALL)):
             raise InputError(f"--set takes SECTION.KEY=VALUE, such as population.shares.sex.F=0.5, and got '{text}'.")
@@ -261,8 +259,11 @@ def with_set_applied(values: Mapping[str, Any], where: str = "") -> dict[str, An
             value = tomllib.loads(f"value = {value}")["value"] if value.startswith(("[", "{")) else value
         except ValueError:
             raise InputError(f'in --set {text}, write the list as in audit.toml, such as ["a", "b"].') from None
-        for key in reversed(re.findall(_KEY, parts[1])):
-            value = {key.strip().strip('"'): value}
+        keys = tuple(key.strip().strip('"') for key in re.findall(_KEY, parts[1]))
+        if seen.setdefault(keys, value) != value:
+            raise InputError(f'--set gives {".".join(keys)} two values. Keep one, or write a list: ["a", "b"]')
+        for key in reversed(keys):
+            value = {key: value}
         values["options"] = merged(values.get("options", {}), value)
     values.pop("set", None)
     return values
@@ -279,7 +280,7 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths are relative to the file. A bare word that names nothing there is a plugin, model or profile."""
     engagement = values.get("engagement")
     for table, name in [*((values, name) for name in ("data", "model", "profile", *_PATHS)), (engagement, "logo")]:
-        if not isinstance(table, dict) or not isinstance(value := table.get(name), str):
+        if not isinstance(table, dict) or not isinstance(value := table.get(name), str) or "://" in value:
             continue
         path = folder / Path(value).expanduser()
         looks_like_path = ("." in value or "/" in value) and not (name == "model" and ":" in value)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,5 +45,9 @@ def choose(readers: Iterable[AnyReader], given: Any) -> AnyReader | None:
     def rank(reader: Reader) -> tuple[bool, int]:
         return reader.last_resort, -max((len(end) for end in reader.suffixes if name.endswith(end.lower())), default=0)
 
-    takers = (one for one in sorted(readers, key=rank) if rank(one)[1] or (one.accepts and one.accepts(given)))
-    return next(takers, None)
+    for reader in sorted(readers, key=rank):
+        # One that expects text may raise at an object, which is then not its own.
+        with suppress(Exception):
+            if rank(reader)[1] or (reader.accepts and reader.accepts(given)):
+                return reader
+    return None

@@ -127,7 +127,7 @@ def _measure(metric: Metric, evidence: Evidence, checked: Collection[str], neede
         return NotAssessed(name=metric.name, title=metric.title, reason=str(reason), checked=metric.name in checked)
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return Failure(name=metric.name, error=f"raised {one_line(error)}")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -45,7 +45,7 @@ class Evidence:
     """
 
     everyone: Group
-    attributes: list[Attribute]
+    attributes: Sequence[Attribute]
     config: Config
     model: Model | None = None
     scope: Scope = field(default_factory=Scope)
@@ -200,7 +200,7 @@ class Evidence:
     def only(self, attributes: list[Attribute]) -> Evidence:
         if len(attributes) == len(self.attributes):
             return self
-        return self._views.setdefault(tuple(attributes), replace(self, attributes=attributes, _views={}))
+        return self._views.setdefault(tuple(attributes), replace(self, attributes=tuple(attributes), _views={}))
 
     def of_scope(self, scope: Scope, records: Records, model: Model | None) -> Evidence:
         """Other records, such as some of these people under another model, read and grouped as these are."""
@@ -214,4 +214,4 @@ def gather(records: Records, grouping: Grouping, config: Config, coding: Coding 
     reader = RowReader(tally, config.seed)
     everyone, attributes = build_groups(tally, reader, grouping, is_whole="scope" not in more)
     counted: dict[str, Any] = {"tally": tally, "grouping": grouping, "reader": reader}
-    return Evidence(everyone=everyone, attributes=attributes, config=config, **counted, **more)
+    return Evidence(everyone=everyone, attributes=tuple(attributes), config=config, **counted, **more)

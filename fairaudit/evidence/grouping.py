@@ -83,7 +83,7 @@ def _groups(cells: Cells, filled: Array, indexes: tuple[int, ...], reader: RowRe
         return []
     starts = np.cumsum([0, *map(len, partition.values())])[:-1]
     sums = np.add.reduceat(cells.layers[..., np.concatenate(list(partition.values()))], starts, axis=-1)
-    groups = []
+    groups: dict[str | None, Group] = {}
     for (codes, members), layers in zip(partition.items(), sums.transpose(2, 0, 1), strict=True):
         parts = tuple(map(list.__getitem__, names, codes)) or (UNKNOWN,)
         group = Group(
@@ -97,8 +97,9 @@ def _groups(cells: Cells, filled: Array, indexes: tuple[int, ...], reader: RowRe
             _members=members,
             _load_rows=partial(load_rows, codes),
         )
-        groups.append(group)
-    return groups
+        if groups.setdefault(group.name, group) is not group:
+            raise InputError(f"two groups of '{attribute}' are both named '{group.name}'. Rename a value with & in it.")
+    return list(groups.values())
 
 
 def _partition(codes: Array) -> dict[tuple[int, ...], Array]:
@@ -152,11 +153,11 @@ def _attribute(
     return Attribute(
         name=name,
         columns=columns,
-        groups=groups,
+        groups=tuple(groups),
         reference=chosen or max(candidates, key=_favor, default=None),
         reference_is_named=chosen is not None,
         unknown=next((group for group in every if group.unknown), None),
-        excluded=[group for group in known if not is_kept[group]],
+        excluded=tuple(group for group in known if not is_kept[group]),
         is_estimated=columns == (ESTIMATED,),
         is_crowded=is_crowded,
     )

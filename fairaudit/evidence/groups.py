@@ -243,11 +243,11 @@ class Attribute:
 
     name: str
     columns: tuple[str, ...]
-    groups: list[Group]
+    groups: Sequence[Group]
     reference: Group | None
     reference_is_named: bool
     unknown: Group | None
-    excluded: list[Group]
+    excluded: Sequence[Group]
     is_estimated: bool
     is_crowded: bool
 

@@ -81,7 +81,7 @@ def compare(
             tried.append(_try(mitigator, search, assess))
         except NotApplicable as why:
             skipped.append(NotAssessed(name=mitigator.name, title=mitigator.title, reason=str(why)))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             failures.append(Failure(name=mitigator.name, error=f"raised {one_line(error)}"))
     recommendation = recommend(tried, search, attribute, profile.bars_group_at_decision)
     saved = {candidate: _save(candidate.fitted.model) for candidate in tried}

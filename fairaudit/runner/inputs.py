@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from fairaudit.config import Options, named_columns
 from fairaudit.errors import InputError
 from fairaudit.records.preparation import Prepared
 from fairaudit.records.records import Inputs
 from fairaudit.records.roles import Roles
 from fairaudit.runner.plan import Plan
+from fairaudit.tables.table import DataTable
 
 if TYPE_CHECKING:
     from fairaudit.models.model import Model
@@ -36,12 +39,20 @@ def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | N
         identity = [roles.id] if roles.id else [name for name in table.named_columns if name not in later]
         identity = [name for name in identity if not table.nested([name])]
     carried = [*identity, *(sensitive.column for sensitive in roles.sensitive), *filter(None, [roles.score])]
-    named = plan.plugin_columns.items()
     return Inputs(
         features=features,
         identity=identity,
         carried=carried if mitigators else [],
-        for_plugins={table.column(name, f"[options.{section}]"): numeric for name, (section, numeric) in named},
+        for_plugins=_plugin_columns(table, plan.options),
         nested=nested,
         stripped=table.untyped and not (model and model.learned_padded_text),
     )
+
+
+def _plugin_columns(table: DataTable, sections: Mapping[str, Options]) -> dict[str, bool]:
+    columns: dict[str, bool] = {}
+    for section, options in sections.items():
+        for name, is_number in named_columns(options):
+            if columns.setdefault(table.column(name, f"[options.{section}]"), is_number) != is_number:
+                raise InputError(f"options name '{name}' both as text and as numbers. Copy the column for one of them.")
+    return columns

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairaudit import spelling
-from fairaudit.config import Config, Options, flag, named_columns
+from fairaudit.config import Config, Options, flag
 from fairaudit.datasets import Dataset
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.mitigation.base import Mitigator
@@ -29,12 +29,6 @@ class Plan(Context):
     options: Mapping[str, Options]
     #: Where a model's module is looked for first.
     folder: Path
-
-    @property
-    def plugin_columns(self) -> dict[str, tuple[str, bool]]:
-        """Each column that those options name, with its section and whether it holds numbers."""
-        named = {section: named_columns(options) for section, options in self.options.items()}
-        return {name: (section, numeric) for section, columns in named.items() for name, numeric in columns.items()}
 
 
 def make_plan(given: Config, plugins: Iterable[object] = (), folder: Path = Path(), *, on_trial: Any = None) -> Plan:
@@ -60,7 +54,8 @@ def make_plan(given: Config, plugins: Iterable[object] = (), folder: Path = Path
         earlier=read_json(config.baseline) if config.baseline else None,
         plugins=registry.plugins,
         failures=registry.failures,
-        cautions=_idle_options(given, config, profile) + _idle_sections(given, config, registry, mitigators),
+        cautions=_idle_options(given, config, profile, mitigators)
+        + _idle_sections(given, config, registry, mitigators),
         mitigators=mitigators,
         options={name: config.options_for(sections[name]) for name in config.options if name in sections},
         folder=folder,
@@ -86,9 +81,11 @@ def _dataset(data: Any, registry: Registry) -> Dataset | None:
     raise InputError(f"there is no file {name}. {hint if hint.startswith('Did') else 'Check the path.'}")
 
 
-def _idle_options(given: Config, config: Config, profile: Profile) -> list[str]:
+def _idle_options(given: Config, config: Config, profile: Profile, mitigators: Sequence[Mitigator]) -> list[str]:
     """For page 1. These are not refused, because one audit.toml may serve runs that do use them."""
     reasons = {name: "the audit has no --mitigate" for name in MITIGATION_OPTIONS if not config.mitigate}
+    if not any(mitigator.whole_rows for mitigator in mitigators):
+        reasons["id"] = "no mitigator that decides at random was tried"
     if not config.sensitive:
         reasons["unknown"] = "the audit has no --sensitive"
     if profile.reference == "highest":
