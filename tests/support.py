@@ -2,7 +2,10 @@
 
 import json
 import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,8 +15,13 @@ from click.testing import CliRunner
 
 import fairaudit
 from fairaudit.cli.main import main
+from fairaudit.profiles import load_profile
+from fairaudit.registry import Registry
 
 ROOT = Path(__file__).parent.parent
+_CHECKED = {*load_profile("default").metrics, "selection_rate"}
+#: The metrics that the default profile does without. Switching them off makes an audit several times as quick.
+UNCHECKED = [name for name in Registry().metrics if name.removeprefix("stratified_") not in _CHECKED]
 
 
 def public_file(name):
@@ -88,6 +96,42 @@ def measured(result, metric, group=None, attribute="group", model="audited", **s
         row for row in report.measurements if (row.model, row.metric, row.attribute, row.group, row.scope) == key
     ]
     return found
+
+
+def plugin(**hooks):
+    return SimpleNamespace(**{name: fairaudit.hookimpl(hook) for name, hook in hooks.items()})
+
+
+def offering(*metrics):
+    """The `plugins` of an audit that also has these metrics."""
+    return [plugin(fairaudit_metrics=lambda: list(metrics))]
+
+
+@dataclass(kw_only=True, eq=False)
+class Probe(fairaudit.Metric):
+    """A metric that keeps each evidence that it is given, and gives whatever `look` returns."""
+
+    name: str = "probe"
+    title: str = "Probe"
+    meaning: str = "Looks at the evidence."
+    look: Callable = lambda evidence: None
+    seen: list = field(default_factory=list)
+
+    def measure(self, evidence):
+        self.seen.append(evidence)
+        return self.look(evidence) or []
+
+
+def mitigator(fit, **more):
+    described = {"name": "mine", "title": "Mine", "meaning": "Made for a test.", "uses_group": "never"}
+    return fairaudit.Mitigator(fit=fit, **described | more)
+
+
+def profile_checking(metric, **limit):
+    """Write a profile with one check, and give its path."""
+    ((kind, value),) = limit.items()
+    Path("mine.toml").write_text(f'checks = [{{metric = "{metric}", {kind} = {value}}}]')
+    return "mine.toml"
 
 
 def run(*arguments):

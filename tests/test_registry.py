@@ -1,42 +1,18 @@
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 import fairaudit
-from fairaudit import registry
-from support import audit_selections, measured, run, selections, strict_json
+from support import audit_selections, measured, plugin, run, selections, strict_json
 
 FRAME = selections(a=(490, 1000), b=(500, 1000))
-
-
-def plugin(**hooks):
-    return SimpleNamespace(**{name: fairaudit.hookimpl(hook) for name, hook in hooks.items()})
 
 
 def rate(name, of=lambda counts: counts.unfavorable):
     return fairaudit.Rate(
         name=name, title="Turned away", meaning="Not chosen.", of=of, among=lambda counts: counts.people
     )
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    """Put a package with one entry point on the path."""
-
-    def install(name, source):
-        Path(f"{name}.py").write_text(source)
-        Path(f"{name}-1.2.dist-info").mkdir()
-        Path(f"{name}-1.2.dist-info/METADATA").write_text(f"Name: {name}\nVersion: 1.2\n")
-        Path(f"{name}-1.2.dist-info/entry_points.txt").write_text(f"[fairaudit]\n{name} = {name}\n")
-        monkeypatch.syspath_prepend(tmp_path)
-        monkeypatch.delitem(sys.modules, name, raising=False)
-        registry._entry_points.cache_clear()
-        registry._installed_offers.cache_clear()
-
-    yield install
-    registry._entry_points.cache_clear()
 
 
 @pytest.mark.parametrize(
