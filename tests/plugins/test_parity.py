@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import minimize
 from scipy.stats import binomtest, gmean
 from sklearn import metrics
 
@@ -54,6 +55,27 @@ def test_the_interval_is_the_range_over_the_groups_intervals(groups):
     low, high = parity_interval([Share(k, k + rest) for k, rest in groups])
     assert 0.8 * lowest <= low <= lowest + 1e-9
     assert highest - 1e-9 <= high <= highest + 1e-3
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_intervals_ends_are_those_of_a_search_of_every_corner_and_of_the_inside(seed):
+    random = np.random.default_rng(seed)
+    totals = random.choice([3, 20, 200, 5000], 2 + seed % 9)
+    counts = random.binomial(totals, random.uniform(0.02, 1, len(totals)) if seed % 4 else 0.4)
+    level = 1 - 0.05 / len(totals)
+    box = np.array([binomtest(count, total).proportion_ci(level) for count, total in zip(counts, totals, strict=True)])
+    # The score is quasi-concave, so its least is at a corner, and a local search finds its greatest.
+    corners = np.array(list(itertools.product(*box)))
+    lowest = np.min(corners.prod(axis=1) ** (1 / len(box)) / corners.mean(axis=1)) if box.all() else 0
+    logs = np.log(np.maximum(box, 1e-12))
+    best = minimize(lambda at: np.log(np.exp(at).mean()) - at.mean(), logs[:, 1], bounds=logs, tol=1e-14)
+    found = parity_interval(Share(counts.astype(float), totals.astype(float)))
+    assert found[1] == pytest.approx(np.exp(-best.fun), abs=1e-6)
+    # The lower end lets each group choose its worst rate for a common one, which can only lower it.
+    distances = logs - np.linspace(logs.min(), 0, 20_000)[:, None, None]
+    relaxed = np.exp(-(np.exp(distances) - distances - 1).max(axis=2).mean(axis=1).min()) if box.all() else 0
+    assert found[0] == pytest.approx(relaxed, abs=1e-4)
+    assert found[0] <= lowest + 1e-9
 
 
 @pytest.mark.parametrize("rates", [[0.3] * 5, [0.1, 0.4], [0.05, 0.3, 0.6]])
