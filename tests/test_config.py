@@ -97,7 +97,6 @@ def test_a_mistake_is_bad_input(text, message):
     assert message in " ".join(outcome.stderr.split())
 
 
-@pytest.mark.xfail(strict=True, reason="The last value replaces the first in silence.")
 def test_two_values_for_one_key_are_refused_as_those_of_any_other_flag_are():
     with pytest.raises(fairaudit.InputError, match=r"mine\.rate"):
         audit_selections(FRAME, plugins=offering(Probe(options=Mine)), set=["mine.rate=2", "mine.rate=3"])

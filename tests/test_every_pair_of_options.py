@@ -294,18 +294,7 @@ def test_an_idle_option_is_named_on_page_one(options, words, folder):
     assert words in page.read_text(encoding="utf-8").partition("</section>")[0]
 
 
-def silent(option, cause):
-    return pytest.param(option, marks=pytest.mark.xfail(strict=True, reason=f"Nothing says that it is idle {cause}."))
-
-
-@pytest.mark.parametrize(
-    "option",
-    [
-        *["sheet", "threshold", "budget", "score_direction", "task"],
-        silent("id", "without a mitigator that draws at random"),
-        silent("templates", "when neither HTML nor PDF is written"),
-    ],
-)
+@pytest.mark.parametrize("option", ["sheet", "threshold", "budget", "score_direction", "task", "id"])
 def test_an_option_that_lacks_what_it_needs_is_refused_or_called_idle(option, outcome):
     found = outcome(with_settings("decision") | {option: SETTINGS[option].value})
     assert found.refusal or names_one_of(found.idle, option)

@@ -160,18 +160,7 @@ def lift_the_gate(evidence):
     evidence.config.fail_on = None
 
 
-SHARED_LISTS = pytest.mark.xfail(strict=True, reason="The report is built from the lists that a metric is given.")
-SHARED_CONFIG = pytest.mark.xfail(strict=True, reason="Config is not frozen, and the gate is read from it afterwards.")
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        overwrite_arrays,
-        *[pytest.param(change, marks=SHARED_LISTS) for change in (sort_groups, drop_small_groups, drop_an_attribute)],
-        pytest.param(lift_the_gate, marks=SHARED_CONFIG),
-    ],
-)
+@pytest.mark.parametrize("change", [overwrite_arrays, sort_groups, drop_small_groups, drop_an_attribute, lift_the_gate])
 def test_a_metric_that_changes_its_evidence_changes_no_judgement(change, audits):
     assert changed_by(offering(Probe(look=change)), audits[3:5]) == set()
 
@@ -188,7 +177,6 @@ def test_a_metric_that_changes_its_evidence_changes_no_alternatives_verdict(audi
     assert after.report.mitigation == before.report.mitigation
 
 
-@pytest.mark.xfail(strict=True, reason="Only an Exception is caught, and SystemExit is not one.")
 def test_a_metric_that_exits_changes_no_judgement(audits):
     try:
         assert changed_by(offering(Probe(look=lambda evidence: sys.exit(0))), audits[:1]) == set()
@@ -196,7 +184,6 @@ def test_a_metric_that_exits_changes_no_judgement(audits):
         pytest.fail("the audit ended with the plugin's own exit code, and no report")
 
 
-@pytest.mark.xfail(strict=True, reason="It is also asked about the loaded object, and what it raises is not caught.")
 def test_a_loader_that_only_expects_text_does_not_stop_the_audit_of_another_kind_of_model(audits):
     loader = ModelLoader(
         name="mine", meaning="Mine.", accepts=lambda spec: spec.startswith("mine://"), load=never_asked

@@ -9,15 +9,10 @@ from click.testing import CliRunner
 import fairaudit
 from fairaudit import InputError, registry, stats
 from fairaudit.cli.main import main
-from support import applicants, measured
+from support import applicants, measured, offering, plugin
 
 ROLES = {"sensitive": "group", "positive_is": "favorable"}
 WORDS = {"title": "Misses", "meaning": "A figure."}
-
-
-def offering(**hooks):
-    functions = {f"fairaudit_{kind}": fairaudit.hookimpl(lambda self, own=own: own) for kind, own in hooks.items()}
-    return type("Plugin", (), functions)()
 
 
 @pytest.mark.parametrize("roles", [{"decision": "decision"}, {"label": "label"}], ids=["no label", "labels alone"])
@@ -25,8 +20,8 @@ def offering(**hooks):
 def test_a_rate_of_labels_that_does_not_say_so_is_not_zero_without_them(roles, count):
     rate = fairaudit.Rate(name="miss", of=lambda counts: getattr(counts, count), among=lambda c: c.people, **WORDS)
     Path("policy.toml").write_text('checks = [{metric = "miss_difference", within = 0.05}]')
-    plugin = offering(metrics=[rate, rate.difference()])
-    result = fairaudit.audit(applicants(), profile="policy.toml", plugins=[plugin], **ROLES, **roles)
+    plugins = offering(rate, rate.difference())
+    result = fairaudit.audit(applicants(), profile="policy.toml", plugins=plugins, **ROLES, **roles)
     assert result.verdict == "not-assessed"
     assert {"miss", "miss_difference"} <= {skipped.name for skipped in result.report.not_assessed}
 
@@ -34,14 +29,14 @@ def test_a_rate_of_labels_that_does_not_say_so_is_not_zero_without_them(roles, c
 def test_that_rate_is_measured_where_there_are_labels():
     rate = fairaudit.Rate(name="miss", of=lambda counts: counts.fn, among=lambda counts: counts.people, **WORDS)
     people = applicants()
-    result = fairaudit.audit(people, decision="decision", label="label", plugins=[offering(metrics=[rate])], **ROLES)
+    result = fairaudit.audit(people, decision="decision", label="label", plugins=offering(rate), **ROLES)
     own = people[people["group"] == "b"]
     assert measured(result, "miss", "b").value == pytest.approx((own["label"] > own["decision"]).mean())
 
 
 def test_a_rate_over_one_is_a_failure():
     rate = fairaudit.Rate(name="miss", of=lambda counts: counts.people, among=lambda counts: counts.favorable, **WORDS)
-    result = fairaudit.audit(applicants(), decision="decision", plugins=[offering(metrics=[rate])], **ROLES)
+    result = fairaudit.audit(applicants(), decision="decision", plugins=offering(rate), **ROLES)
     assert result.exit_code == 3 and "over 1" in result.report.failures[0].error
     assert "miss" not in set(result.measurements["metric"])
 
@@ -85,8 +80,8 @@ class MeanAmount(fairaudit.Metric):
 
 
 def audit_amounts(people, setting, **options):
-    plugin = offering(metrics=[MeanAmount(name="mean_amount", options=Amounts, **WORDS)])
-    return fairaudit.audit(people, decision="decision", set=setting, plugins=[plugin], **ROLES, **options)
+    plugins = offering(MeanAmount(name="mean_amount", options=Amounts, **WORDS))
+    return fairaudit.audit(people, decision="decision", set=setting, plugins=plugins, **ROLES, **options)
 
 
 def test_options_that_nothing_in_the_audit_takes_are_named():
@@ -105,15 +100,15 @@ def test_a_plugins_column_must_be_named_and_finite():
 def test_the_longest_suffix_chooses_the_loader():
     Path("points.card.json").write_text("{}")
     loader = fairaudit.ModelLoader(name="card", meaning="A card.", suffixes=[".CARD.json"], load=lambda _: Scorecard())
-    plugin = offering(model_loaders=[loader])
-    result = fairaudit.audit(applicants(), model="points.card.json", plugins=[plugin], **ROLES)
+    plugins = [plugin(fairaudit_model_loaders=lambda: [loader])]
+    result = fairaudit.audit(applicants(), model="points.card.json", plugins=plugins, **ROLES)
     assert result.report.subject.model.kind == "Scorecard"
 
 
 def test_debug_shows_where_a_plugin_raised(monkeypatch):
     broken = fairaudit.Statistic(name="broken", compute=lambda group: {}["oops"], **WORDS)
     installed = registry._entry_points()
-    monkeypatch.setattr(registry, "_entry_points", lambda: (*installed, offering(metrics=[broken])))
+    monkeypatch.setattr(registry, "_entry_points", lambda: (*installed, *offering(broken)))
     applicants().to_csv("people.csv")
     roles = ["--sensitive=group", "--decision=decision", "--positive-is=favorable"]
     command = ["run", "--data=people.csv", "--format=json", *roles]

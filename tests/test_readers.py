@@ -88,7 +88,6 @@ def test_an_address_is_read_and_kept_out_of_the_report(package, token):
     assert report.measurements == run_to_report("--data", "people.csv", *RECORDED).report.measurements
 
 
-@pytest.mark.xfail(strict=True, reason="The address is joined to the file's folder as a path.")
 def test_an_address_may_be_in_the_file_of_options(package):
     package.VAULT["people"] = PEOPLE
     Path("audit.toml").write_text('data = "vault://hr/people"')

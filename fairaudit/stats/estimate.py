@@ -107,10 +107,10 @@ class Estimate(Figures):
 
 
 def largest(estimates: Iterable[Estimate], n: float) -> Estimate:
-    """The largest of several values. Make their lower bounds hold together (Bonferroni) before calling."""
+    """The largest of several values, or the first of a tie. Their lower bounds must hold together (Bonferroni)."""
     defined = [estimate for estimate in estimates if estimate.defined]
     if not defined:
         return Estimate.undefined("No group has enough people.", n)
-    top = max(defined, key=lambda estimate: estimate.value)
+    top = max(defined, key=lambda estimate: round(estimate.value, 12))
     low, high = max(estimate.low for estimate in defined), max(estimate.high for estimate in defined)
     return Estimate(top.value, low, high, n, note=top.note)

@@ -60,7 +60,7 @@ def test_the_verdicts_are_those_of_measuring_everything(crowded, monkeypatch):
 
 def test_a_metric_is_measured_there_only_if_it_is_checked_or_required(crowded):
     assert "precision" in metrics_of(crowded, "region") - metrics_of(crowded, BOTH)
-    assert f"only the profile's own metrics were measured by {BOTH}" in crowded.report.subject.notes[-1]
+    assert f"{BOTH} got only the metrics that the profile or --require names" in crowded.report.subject.notes[-1]
     required = audit(require="precision")
     assert metrics_of(required, BOTH) - metrics_of(crowded, BOTH) == {"precision"}
     hits, chosen = (

@@ -121,9 +121,7 @@ def test_on_the_held_out_people_the_named_reference_is_kept_though_it_falls_unde
     assert list(references(result).values()) == [{"c"}] * 3
 
 
-@pytest.mark.xfail(strict=True, reason="A reference model's held-out people are grouped as if they were everyone.")
-def test_on_a_reference_models_held_out_people_it_is_kept_too():
+def test_a_reference_models_audited_people_are_the_held_out_ones_so_there_it_is_refused_and_not_replaced():
     people, options = barely_a_tenth()
-    result = fairaudit.audit(people, model="logistic", features="skill", **ROLES, **options)
-    assert measured(result, "selection_rate", "c").n < 0.1025 * result.report.people.audited
-    assert references(result) == {("audited", "group"): {"c"}}
+    with pytest.raises(InputError, match="would leave out c, which --reference names"):
+        fairaudit.audit(people, model="logistic", features="skill", **ROLES, **options)

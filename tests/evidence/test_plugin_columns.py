@@ -124,20 +124,11 @@ def test_a_column_that_is_missing_or_holds_no_numbers_is_refused(data, text, mes
         fairaudit.audit(data, plugins=offering(probe), set=text, **ROLES, **RECORDED)
 
 
-@pytest.mark.xfail(strict=True, reason="A column has one type, which the last section to name it sets.")
 def test_one_plugins_column_of_text_does_not_become_anothers_column_of_numbers():
     class Grades(fairaudit.Options):
         section: ClassVar[str] = "grades"
         column: TextColumn
 
-    def kinds(evidence):
-        found.append(evidence.rows.column("age").dtype.kind)
-
-    found, named = [], ["pay.amount=age", "grades.column=age"]
-    probes = [Probe(name="pay", options=Pay, look=kinds), Probe(name="grades", options=Grades, look=kinds)]
-    try:
-        fairaudit.audit(PEOPLE, plugins=offering(*probes), set=named, **ROLES, **RECORDED)
-    except InputError as refusal:
-        assert "'age'" in str(refusal)
-    else:
-        assert found == ["f", "O"]
+    probes = offering(Probe(name="pay", options=Pay), Probe(name="grades", options=Grades))
+    with pytest.raises(InputError, match="both as text and as numbers"):
+        fairaudit.audit(PEOPLE, plugins=probes, set=["pay.amount=age", "grades.column=AGE"], **ROLES, **RECORDED)

@@ -76,7 +76,7 @@ def test_nor_when_a_group_is_named_as_the_people_of_unknown_group_are():
     assert repeats(audit_selections(frame)) == []
 
 
-@pytest.mark.xfail(strict=True, reason="Two groups' parts are joined into one name.")
-def test_nor_when_two_intersections_names_run_together():
+def test_intersections_whose_names_run_together_are_refused():
     frame = pd.concat([FRAME.assign(group="R & D", unit="Sales"), FRAME.assign(group="R", unit="D & Sales")])
-    assert repeats(audit_selections(frame, sensitive=["group", "unit"])) == []
+    with pytest.raises(fairaudit.InputError, match="both named 'R & D & Sales'"):
+        audit_selections(frame, sensitive=["group", "unit"])
