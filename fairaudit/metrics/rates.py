@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,8 +53,9 @@ class Rate(Metric):
     def __post_init__(self) -> None:
         # Without labels these counts are 0, which must not pass for a rate of 0.
         unlabeled = Counts(*[1] * len(Counts._fields))._replace(tp=math.nan, fp=math.nan, fn=math.nan, tn=math.nan)
-        if math.isnan(self.of(unlabeled) + self.among(unlabeled)):
-            self.needs = {*self.needs, "classification", "label"}
+        with suppress(Exception):  # It is reported when the rate is measured.
+            if math.isnan(self.of(unlabeled) + self.among(unlabeled)):
+                self.needs = {*self.needs, "classification", "label"}
 
     def share(self, group: Counted) -> Share:
         """For one `Group`, or as arrays for `Groups`."""

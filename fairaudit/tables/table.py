@@ -123,7 +123,8 @@ class DataTable:
             # pandas' own group_by has a high fixed cost, and is slow on text that it holds as Python objects.
             if not texts or not all(isinstance(text.iloc[0], str) for text in texts):
                 return Batch(frame).grouped(by, list(sums))
-            frame = nw.from_native(duckdb.default_connection().cursor().from_df(native[[*by, *sums]]))
+            uncopied = type(native)({name: native[name] for name in [*by, *sums]}, copy=False)
+            frame = nw.from_native(duckdb.default_connection().cursor().from_df(uncopied))
         totals = {name: nw.col(name).sum() for name in sums}
         return Batch(self.collect(frame.group_by(by).agg(**totals, records=nw.len())))
 
