@@ -8,7 +8,7 @@ import numpy as np
 
 from fairaudit.stats.estimate import Array
 
-#: Below this, a dictionary finds the distinct values sooner than pandas can be imported.
+#: Below this, plain Python reads a column sooner than pandas can be imported, which PyArrow's to_numpy does.
 FEW_ROWS = 5_000
 
 
@@ -32,7 +32,9 @@ class Batch:
             return self._numbers.get(key, np.full(len(self), default, dtype=float))
         if key in self._distinct:
             return np.asarray(np.array(self._distinct[key][0], dtype=float)[self._distinct[key][1]])
-        return np.asarray(self._frame.get_column(key).to_numpy(), dtype=float)
+        column = self._frame.get_column(key)
+        is_few = len(self) < FEW_ROWS and column.implementation.is_pyarrow()
+        return np.asarray(column.to_list() if is_few else column.to_numpy(), dtype=float)
 
     def flags(self, key: str, default: bool = False) -> Array:
         return np.asarray(self.numbers(key, default) == 1)
