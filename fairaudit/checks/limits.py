@@ -55,7 +55,6 @@ class Limit:
 
 def applicable(items: list[Conditional], evidence: Evidence) -> list[Conditional]:
     """The checks or sections whose conditions this audit meets."""
-    at_median = evidence.cutoff is not None and evidence.cutoff.is_median
-    met = {"median" if at_median else "decisions", "adverse" if evidence.adverse else "favorable"}
-    met |= {"scores"} if at_median or evidence.roles.task == "regression" else set()
+    met = {"median" if evidence.at_median else "decisions", "adverse" if evidence.adverse else "favorable"}
+    met |= {"scores"} if evidence.at_median or evidence.roles.task == "regression" else set()
     return [item for item in items if met.issuperset(item.when)]

@@ -86,6 +86,10 @@ class Evidence:
         return self.tally.cutoff
 
     @property
+    def at_median(self) -> bool:
+        return self.cutoff is not None and self.cutoff.is_median
+
+    @property
     def budget(self) -> Budget | None:
         """The budget for these people, if there is one. `budget.places(people)` is how many it serves."""
         return self.records.rule.budget
@@ -163,7 +167,6 @@ class Evidence:
     def _lacks(self) -> dict[Need, str]:
         """The needs that the audit cannot meet, each with the reason. The most basic comes first."""
         roles, labeled = self.roles, self.tally.labeled_by_decision()
-        at_median = self.cutoff is not None and self.cutoff.is_median
         lacks: dict[Need, str] = {}
         if roles.task == "regression":
             lacks["classification"] = "The outcome is a quantity, not a class."
@@ -181,9 +184,9 @@ class Evidence:
             lacks["label"] = "No true outcomes were given (--label)."
         elif len(unlabeled) == len(labeled):
             lacks["label"] = f"Nobody has a value in '{roles.label}'."
-        elif unlabeled and not at_median:
+        elif unlabeled and not self.at_median:
             lacks["label"] = f"Nobody with a {unlabeled[0]} decision has a true outcome, so errors cannot be counted."
-        if at_median:
+        if self.at_median:
             lacks.setdefault(
                 "decision", "The scores have no threshold (--threshold), so there are no decisions to score."
             )
@@ -200,7 +203,9 @@ class Evidence:
     def only(self, attributes: list[Attribute]) -> Evidence:
         if len(attributes) == len(self.attributes):
             return self
-        return self._views.setdefault(tuple(attributes), replace(self, attributes=tuple(attributes), _views={}))
+        if (key := tuple(attributes)) not in self._views:
+            self._views[key] = replace(self, attributes=key, _views={})
+        return self._views[key]
 
     def of_scope(self, scope: Scope, records: Records, model: Model | None) -> Evidence:
         """Other records, such as some of these people under another model, read and grouped as these are."""

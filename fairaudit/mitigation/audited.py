@@ -65,8 +65,7 @@ class AuditedSystem:
     @cached_property
     def assumed_threshold(self) -> float | None:
         """Nobody decides at a median, so a classifier's scores that have no threshold get their most accurate one."""
-        cutoff = self.evidence.cutoff
-        if cutoff is None or not cutoff.is_median or self.evidence.roles.task == "regression":
+        if not self.evidence.at_median or self.evidence.roles.task == "regression":
             return None
         scores, position = np.unique(-self.sign * self.training_outputs["score"].to_numpy(float), return_inverse=True)
         gains = np.cumsum(np.bincount(position, 2 * self.split.training.y - 1))

@@ -83,7 +83,7 @@ def _system(evidence: Evidence) -> tuple[str, str]:
         title, text = "Recorded scores", f"The scores in the column {roles.score}"
     else:
         title, text = "Recorded outcomes", f"The data itself: the outcomes in the column {roles.label}"
-    if cutoff and cutoff.is_median:
+    if evidence.at_median:
         text += ". No threshold was given, so the values are divided at their median"
     elif cutoff:
         text += f", with {cutoff.phrases()[0]} as positive"
