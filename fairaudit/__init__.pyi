@@ -24,7 +24,6 @@ from .evidence.scopes import Scope as Scope
 from .hookspecs import hookimpl as hookimpl
 from .metrics.adjustment import Stratified as Stratified
 from .metrics.base import Metric as Metric
-from .metrics.base import Statistic as Statistic
 from .metrics.base import Summary as Summary
 from .metrics.comparison import Comparison as Comparison
 from .metrics.comparison import Contrast as Contrast
@@ -32,6 +31,8 @@ from .metrics.rates import Gap as Gap
 from .metrics.rates import MantelHaenszel as MantelHaenszel
 from .metrics.rates import Rate as Rate
 from .metrics.rates import RateComparison as RateComparison
+from .metrics.statistic import Statistic as Statistic
+from .metrics.statistic import StatisticComparison as StatisticComparison
 from .mitigation.base import Mitigator as Mitigator
 from .mitigation.base import Training as Training
 from .models.loading import ModelLoader as ModelLoader

@@ -6,11 +6,21 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StringConstraints,
+    ValidationError,
+)
 
 from fairaudit.errors import InputError, did_you_mean
 
@@ -44,6 +54,7 @@ def _comma_separated(value: Any) -> list[str]:
 
 
 Text = Annotated[str, BeforeValidator(_text)]
+Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(_many)]
 #: The type of a plugin's option that names a column. `rows.column(name)` then gives its values, as text or numbers.
 TextColumn = Annotated[Text, "column of text"]
@@ -144,6 +155,19 @@ class Engagement(Strict):
     logo: Text | None = None
 
 
+class Accepted(Strict):
+    """A known finding, which does not trip the gate up to and including the date `until`."""
+
+    attribute: Text
+    group: Text
+    metric: Text
+    reason: Filled
+    approver: Filled
+    until: date
+    #: A value of the metric, past which the acceptance lapses.
+    no_worse_than: float | None = None
+
+
 class Config(Strict, frozen=True):
     """An audit's options as the user gave them, each under its name in audit.toml."""
 
@@ -169,6 +193,7 @@ class Config(Strict, frozen=True):
     task: Task | None = option(None, "Default: inferred from the model and the label.")
     reference: Texts = option("COL=VALUE", "The group that others are compared with.", [])
     unknown: Texts = option("VALUE", "A sensitive value that means 'not known'. COL=VALUE applies to one column.", [])
+    known: Texts = option("VALUE", "A sensitive value that is a real group, though it looks like 'not known'.", [])
     exclude: Texts = option("COL=VALUE", "Leave out the rows with this value, and count them.", [])
     exclude_below: float | None = option(
         "SHARE", "Count groups under this share, but do not compare them.", gt=0, lt=0.5
@@ -182,14 +207,16 @@ class Config(Strict, frozen=True):
     constraint: Constraint | None = option(None, "The gap to close. Default: what the profile checks first.")
     tolerance: float = option("GAP", "The gap to aim at, as the highest rate less the lowest.", 0.02, ge=0, lt=1)
     max_loss: float | None = option("LOSS", "The accuracy to give up at most, such as 0.01.", ge=0)
-    id: Text | None = option("COL", "Identifies a person. A rule that decides at random then always treats them alike.")
+    id: Text | None = option(
+        "COL|none", "Rows with one id are one person's. Default: a column named and used like one."
+    )
     allow_pickle: bool = option(None, "Load a pickle or joblib model, which runs its code.", False)
     trust: Texts = option("TYPE", "A type that a skops model may contain.", [])
     out: Path = option("DIR", "The report's folder.", Path("fairaudit-report"))
     format: Formats = option("LIST", f"Any of {', '.join(get_args(Format))}.", ["html", "pdf", "json"])
     baseline: Path | None = option("REPORT.json", "An earlier audit, to show what changed.")
     fail_on: Literal["fail", "inconclusive", "worse"] | None = option(
-        None, "Exit with 1 on this verdict, or on a significant worsening since the baseline."
+        None, "Exit with 1 on this verdict, or on a new failure or a significant worsening since the baseline."
     )
     disable: Texts = option("NAME", "A plugin, metric or mitigator to switch off.", [])
     require: Texts = option("NAME", "A plugin or metric without which the audit is incomplete.", [])
@@ -198,6 +225,7 @@ class Config(Strict, frozen=True):
     seed: int = option("N", "Seeds the split, the sample and the reference models.", 0, ge=0, lt=2**32)
     wording: Wording = Field(default_factory=Wording, description="The words of the report's sentences.")
     engagement: Engagement = Field(default_factory=Engagement, description="Who audited what for whom.")
+    accepted: list[Accepted] = Field([], description="Known findings that do not trip the gate.")
     options: dict[str, dict[str, Any]] = Field(default_factory=dict, description="A plugin's own options, by section.")
 
     def options_for(self, kind: type[PluginOptions]) -> PluginOptions:

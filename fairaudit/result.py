@@ -13,8 +13,6 @@ import numpy as np
 
 from fairaudit.checks.gate import ExitCode, exit_code
 from fairaudit.config import Config, validate
-from fairaudit.errors import InputError
-from fairaudit.readers import as_path
 from fairaudit.report.spreadsheet import as_columns
 from fairaudit.report.stored import read_json
 from fairaudit.schema import AuditVerdict, Report
@@ -74,12 +72,11 @@ class AuditResult:
 
         Where WeasyPrint cannot load, the other formats are written and then `PdfUnavailable` is raised.
         """
-        from fairaudit.report.files import save_report
+        from fairaudit.report.files import refuse_overwriting, save_report
 
         formats = self.config.format if format is None else validate(Config, {"format": format}).format
-        target, data = Path(folder or self.config.out).expanduser(), as_path(self.config.data)
-        if data and data.resolve() in [(target / f"report.{kind}").resolve() for kind in formats]:
-            raise InputError(f"the report would overwrite the data, {data}. Choose another folder with --out.")
+        target = Path(folder or self.config.out).expanduser()
+        refuse_overwriting(self.config, target, formats)
         return save_report(self.report, target, formats, self.files, self.config.templates)
 
     def __repr__(self) -> str:

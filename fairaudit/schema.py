@@ -9,6 +9,7 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 AuditVerdict = Literal["pass", "fail", "inconclusive", "not-assessed"]
 GroupUse = Literal["never", "training", "decision"]
 Unit = Literal["share", "points", "ratio", "number", "people", "p-value", "yes-no"]
+AcceptanceStatus = Literal["holds", "expired", "exceeded", "not-failing"]
 ScopeKey = Literal["stage", "by", "period", "class", "top", "feature", "subgroup"]
 
 #: JSON has no NaN or infinity, so an undefined or unbounded value is null.
@@ -160,6 +161,8 @@ class GroupInfo(Record):
     name: str
     parts: list[str]
     n: People
+    persons: PeopleOrNone = None
+    """Where people have several rows, so that n counts rows: the number of different people."""
     large: bool
     unknown: bool = False
     excluded: bool = False
@@ -172,13 +175,17 @@ class AttributeInfo(Record):
     groups: list[GroupInfo]
     reference: str | None
     reference_is_named: bool
+    protects_older: bool = False
+    """Whether only older bands are checked, against younger ones."""
     estimated: bool = False
     """Whether its groups are known only as probabilities."""
     crowded: bool = False
     """Whether it has so many groups that only the metrics which the profile or --require names were measured."""
     verdict: AuditVerdict = "not-assessed"
     too_small: list[str] = []
-    """The small groups on which a check is inconclusive."""
+    """The small groups on which a check is inconclusive, and none fails or has a lead."""
+    unknown_values: list[str] = []
+    """The values that were taken to mean that the group is not known."""
     merged_spellings: dict[str, list[str]] = {}
 
 
@@ -207,14 +214,36 @@ class Finding(PairResult):
     """A pair of groups on which a check failed, or could not be settled."""
 
     verdict: Verdict
+    lead: bool = False
+    """Whether it is past the limit, and significant only before the correction."""
     p_value: Number
     people_affected: PeopleOrNone
+    least_affected: PeopleOrNone = None
+    """The same at the cautious end of the interval, by which findings are ranked."""
     sentence: str
     people_needed: PeopleOrNone = None
     unknown_low: Number = None
     unknown_high: Number = None
     other_groups: list[str] = []
     """The attribute's other groups with the same finding."""
+
+
+class Acceptance(Record):
+    """An entry of [[accepted]], and whether it holds."""
+
+    attribute: str
+    group: str
+    metric: str
+    reason: str
+    approver: str
+    until: str
+    no_worse_than: Number
+    value: Number
+    """The finding's value in this audit."""
+    status: AcceptanceStatus
+    covers: list[tuple[str, str, str]]
+    """The metric, attribute and group of each failure that it lets through the gate."""
+    sentence: str
 
 
 class LeftOut(Record):
@@ -274,6 +303,8 @@ class Subject(Record):
     task: Literal["classification", "regression"]
     positive_is: Literal["favorable", "adverse"]
     data: DataInfo
+    id: str | None = None
+    """Where some person has several rows, the column that tells whose they are. Measurements then count rows."""
     model: ModelInfo | None = None
     outcomes: list[Outcome] = []
     label_coverage: list[Coverage] = []
@@ -480,7 +511,7 @@ class Report(Record):
     subject: Subject
     rows: Accounting
     people: Accounting
-    """The same as rows, unless a column gives the people in each row."""
+    """The same as rows, unless a column gives the people in each row, or people have several rows."""
     profile: ProfileInfo
     engagement: dict[str, str] = {}
     """As given in audit.toml, with the logo as a data URL."""
@@ -500,5 +531,8 @@ class Report(Record):
     tables: list[Table]
     mitigation: Mitigation | None = None
     baseline: Baseline | None = None
+    accepted: list[Acceptance] = []
+    verdict_if_accepted: AuditVerdict | None = None
+    """Where findings are accepted, the verdict without them. The gate goes by it."""
     settings: dict[str, Any]
     plugins: list[PluginInfo]

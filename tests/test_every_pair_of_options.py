@@ -23,6 +23,8 @@ from fairaudit.mitigation import search
 from fairaudit.registry import Registry
 from support import Probe, mitigator, plugin
 
+SHARES = [0.35, 0.35, 0.1, 0.1, 0.1]
+
 
 def people(seed, n=160):
     """The label is likeliest at both ends of the score, so that neither direction is refused as the wrong one."""
@@ -31,11 +33,11 @@ def people(seed, n=160):
     skill = random.integers(0, 1024, n) / 1024
     return pd.DataFrame(
         {
-            "sex": random.choice(["F", "M", "X", "withheld"], n, p=[0.4, 0.4, 0.1, 0.1]),
+            "sex": random.choice(["F", "M", "X", "withheld", "declined"], n // 2, p=SHARES).repeat(2),
             "race": random.choice(["a", "b"], n),
             "job": random.choice(["clerk", "nurse"], n),
             "site": random.choice(["open", "closed"], n, p=[0.9, 0.1]),
-            "person": np.arange(n),
+            "person": np.arange(n) // 2,
             "skill": skill,
             "score": skill,
             "decision": (skill > 0.5).astype(int),
@@ -86,7 +88,6 @@ PLUGIN = plugin(
     ],
     fairaudit_mitigators=lambda: [
         mitigator(lambda training, strength: Lottery(), name="by-group", needs=set(), uses_group="decision"),
-        mitigator(lambda training, strength: Lottery(), name="by-person", needs=set(), whole_rows=True),
     ],
 )
 
@@ -130,6 +131,7 @@ SETTINGS = {
     "task": Setting("regression", ("label", "score")),
     "reference": Setting("sex=F"),
     "unknown": Setting("withheld"),
+    "known": Setting("declined"),
     "exclude": Setting("site=closed"),
     "exclude_below": Setting(0.2),
     "weight": Setting("weight"),
@@ -141,7 +143,7 @@ SETTINGS = {
     "constraint": Setting("equal-opportunity", MITIGATED),
     "tolerance": Setting(0.3, MITIGATED),
     "max_loss": Setting(0.001, MITIGATED),
-    "id": Setting("person", ("label",), given={"mitigate": "by-person"}),
+    "id": Setting("person"),
     "allow_pickle": Setting(True, given={"model": "model.joblib"}),
     "trust": Setting(f"{__name__}.Scorer", given={"model": "model.skops"}),
     "out": Setting("elsewhere"),
@@ -155,6 +157,18 @@ SETTINGS = {
     "seed": Setting(1, ("features",)),
     "wording": Setting({"people": "applicants"}),
     "engagement": Setting({"auditor": "An auditor"}),
+    "accepted": Setting(
+        [
+            {
+                "attribute": "sex",
+                "group": "F",
+                "metric": "impact_ratio",
+                "reason": "r",
+                "approver": "a",
+                "until": "2999-01-01",
+            }
+        ]
+    ),
     "options": Setting({"notes": {"second": "From the file."}}),
 }
 OPTIONS = list(Config.model_fields)
@@ -163,7 +177,7 @@ MITIGATION = ["mitigate_for", "constraint", "tolerance", "max_loss"]
 #: For an option beside another, the words with which page 1 may say that it had no effect.
 TOLD = {("reference", "profile"): "--reference had no effect"} | {
     (option, obstacle): f"--mitigate cannot be used with {flag(obstacle)}"
-    for option in ("mitigate", *MITIGATION, "id")
+    for option in ("mitigate", *MITIGATION)
     for obstacle in ("weight", "group_probability")
 }
 #: Each permits one kind of model file and asks for nothing. An audit has one model, so one of the two is not called on.
@@ -294,7 +308,7 @@ def test_an_idle_option_is_named_on_page_one(options, words, folder):
     assert words in page.read_text(encoding="utf-8").partition("</section>")[0]
 
 
-@pytest.mark.parametrize("option", ["sheet", "threshold", "budget", "score_direction", "task", "id"])
+@pytest.mark.parametrize("option", ["sheet", "threshold", "budget", "score_direction", "task"])
 def test_an_option_that_lacks_what_it_needs_is_refused_or_called_idle(option, outcome):
     found = outcome(with_settings("decision") | {option: SETTINGS[option].value})
     assert found.refusal or names_one_of(found.idle, option)

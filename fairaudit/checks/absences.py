@@ -22,7 +22,8 @@ class Absence(NamedTuple):
 def absences(evidence: Evidence) -> list[Absence]:
     """The groups that lost anyone, with the greatest share first."""
     tally, found, sizes = evidence.tally, [], {}
-    least, absent = least_for_large(tally.people.sum()), tally.people * ~tally.audited
+    rows_each = tally.people.sum() / tally.clusters.read if tally.clusters else 1
+    least, absent = least_for_large(tally.people.sum() / rows_each) * rows_each, tally.people * ~tally.audited
     for sensitive, names, codes in zip(evidence.roles.sensitive, evidence.group_names, tally.groups.T, strict=True):
         gone, people = (np.bincount(codes + 1, counted, len(names) + 1)[1:] for counted in (absent, tally.people))
         sizes[sensitive.column] = names, gone, people

@@ -17,6 +17,7 @@ from fairaudit.evidence.scopes import Scope
 from fairaudit.metrics.adjustment import Adjustment, Catalog, Stratified, choose_adjustment
 from fairaudit.metrics.base import Metric, Result
 from fairaudit.metrics.comparison import Comparison
+from fairaudit.metrics.rates import Rate
 from fairaudit.profiles import Check, Profile
 from fairaudit.schema import AuditVerdict, Caution, Chart, CheckInfo, Failure, Measurement, NotAssessed, Table
 
@@ -30,6 +31,12 @@ class Assessment:
     """What the metrics found in one scope, and what the checks made of it."""
 
     verdict: AuditVerdict
+    #: What the verdict would be with other verdicts for the groups.
+    conclude: Callable[[Sequence[GroupVerdict]], AuditVerdict]
+    #: Whether only the split of scores at their median was checked, under a profile for which that is not enough.
+    rests_on_median: bool
+    #: The names of all the metrics that the profile has a check on.
+    in_profile: list[str]
     limits: Sequence[Limit]
     checks: list[CheckInfo]
     verdicts: Sequence[GroupVerdict]
@@ -53,18 +60,27 @@ def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment
     chosen = [metric for metric in catalog.metrics.values() if _is_wanted(metric, evidence, requested)]
     # A comparison is shown beside the rate that it compares.
     rates = {metric.of.name for metric in chosen if metric.name in requested and isinstance(metric, Comparison)}
-    measure = cache(partial(_measure, evidence=evidence, checked=checked, needed=requested | rates))
+    named = _with_versions(checked | shown, adjustment) | rates
+    measure = cache(partial(_measure, evidence=evidence, checked=checked, needed=requested | rates, named=named))
 
     # The verdict is settled before any other metric runs, so that none of them can touch it.
     limits, unadjusted, unmade = _limits(checks, measure, adjustment, evidence)
     by_limit = {tests.limit: judge(tests, evidence) for tests in run_tests(limits, evidence)}
     verdicts, gone = [found for own in by_limit.values() for found in own], absences(evidence)
     combined = partial(combine, blocked={absence.attribute for absence in gone if absence.is_decisive})
-    verdict, of_attribute = combined(verdicts, evidence.singles), defaultdict(list)
+    cuts = [one for one in evidence.attributes if one.is_further_cut and all(group.large for group in one.groups)]
+    deciding, of_attribute = [*evidence.singles, *cuts], defaultdict(list)
+    on_split_alone = evidence.at_median and all(_counts_decisions(limit.metric) for limit in limits)
+    rests_on_median = bool(limits) and on_split_alone and not profile.median_suffices
+
+    def conclude(verdicts: Sequence[GroupVerdict]) -> AuditVerdict:
+        verdict = combined(verdicts, deciding)
+        return "inconclusive" if verdict == "pass" and (unmade or rests_on_median) else verdict
+
     for found in verdicts:
         of_attribute[found.attribute].append(found)
     by_attribute = {one: (combined(of_attribute[one], [one]), of_attribute[one]) for one in evidence.attributes}
-    infos = [limit.describe(combined(by_limit.get(limit, ()), evidence.singles)) for limit in limits]
+    infos = [limit.describe(combined(by_limit.get(limit, ()), deciding)) for limit in limits]
 
     by_kind: dict[type, list[Any]] = defaultdict(list)
     for outcome in map(measure, chosen):
@@ -73,7 +89,10 @@ def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment
     missing = {skipped.name: skipped.reason for skipped in by_kind[NotAssessed] if skipped.name in required}
     unmet = [Failure(name=name, error=f"is required, but was not assessed. {why}") for name, why in missing.items()]
     return Assessment(
-        verdict="inconclusive" if unmade and verdict == "pass" else verdict,
+        verdict=conclude(verdicts),
+        conclude=conclude,
+        rests_on_median=rests_on_median,
+        in_profile=[check.metric for check in profile.checks],
         limits=limits,
         checks=infos,
         verdicts=verdicts,
@@ -87,6 +106,10 @@ def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment
         not_assessed=by_kind[NotAssessed] + unadjusted,
         failures=by_kind[Failure] + unmet,
     )
+
+
+def _counts_decisions(comparison: Comparison) -> bool:
+    return isinstance(comparison.of, Rate) and "score" not in comparison.needs
 
 
 @cache
@@ -110,10 +133,13 @@ def _is_wanted(metric: Metric, evidence: Evidence, requested: Collection[str]) -
     return not is_idle and (metric.on_alternatives or evidence.scope.model == "audited")
 
 
-def _measure(metric: Metric, evidence: Evidence, checked: Collection[str], needed: Collection[str]) -> Outcome:
+def _measure(
+    metric: Metric, evidence: Evidence, checked: Collection[str], needed: Collection[str], named: Collection[str]
+) -> Outcome:
     """Nothing is kept of a metric that fails halfway."""
     attributes = [one for one in evidence.attributes if metric.on_estimated_groups or not one.is_estimated]
     attributes = [one for one in attributes if metric.name in needed or not one.is_crowded]
+    attributes = [one for one in attributes if metric.name in named or not one.is_further_cut]
     try:
         if reason := evidence.unmet(metric.needs):
             raise NotApplicable(reason)

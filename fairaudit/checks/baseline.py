@@ -1,18 +1,20 @@
 """What changed since an earlier audit, and whether any of it is a significant worsening."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from scipy.special import ndtri
 
 from fairaudit import spelling, stats
+from fairaudit.checks.acceptance import Weighed
 from fairaudit.checks.assessment import Assessment
 from fairaudit.checks.limits import Limit
 from fairaudit.checks.pair_tests import PairTest
 from fairaudit.checks.verdicts import GroupVerdict
 from fairaudit.errors import InputError
 from fairaudit.formats import number, series
+from fairaudit.metrics.comparison import Comparison
 from fairaudit.metrics.rates import RateComparison
 from fairaudit.schema import Baseline, Measurement, PairResult, Report, Shift, Subject
 from fairaudit.stats import Estimate, Share
@@ -20,28 +22,23 @@ from fairaudit.stats import Estimate, Share
 Lookup = dict[tuple[str, str, str], Measurement]
 
 
-def since(earlier: Report, now: Assessment) -> Baseline:
+def since(earlier: Report, now: Assessment, accepted: Sequence[Weighed]) -> Baseline:
     """Each group's pair with the reference, and the pair that decided its verdict, against the same pair then."""
     then, current = _lookup(earlier.measurements), _lookup(now.measurements)
-    checked = {check.metric for check in earlier.checks}
-    attributes = {spelling.key(attribute.name) for attribute in earlier.attributes}
+    checked = {check.metric for check in earlier.checks} & {check.metric for check in now.checks}
     strata = {(*_key(old.metric, old.attribute, old.group), old.against, old.stratum): old for old in earlier.strata}
     gone = [old for key, old in then.items() if old.metric in checked and key not in current]
     missing = {f"{old.group} ({old.attribute})" for old in gone}
-    pairs, new_failures = [], []
+    pairs, has_repeats = [], earlier.subject.id is not None
     for found in now.verdicts:
         group, metric = found.group, found.test.limit.metric.name
         key = _key(metric, group.attribute, group.name)
         was = then[key].verdict if key in then else None
-        # More data can turn an inconclusive check into a failure with nothing having got worse.
-        was_made = metric in checked and spelling.key(group.attribute) in attributes
-        if was_made and found.verdict == "fail" and was in ("pass", None):
-            new_failures.append(found)
         for test in filter(None, dict.fromkeys([found.against_reference, found.test])):
             # A stratum that was not checked alone then is taken to have been like the rest.
             alone = strata.get((*key, str(test.other.name), test.group.stratum or ""))
-            if (before := _estimate(alone) if alone else _earlier_estimate(test, then)) is None:
-                missing.add(f"{group.name} ({group.attribute})")
+            if (before := _estimate(alone) if alone else _earlier_estimate(test, then, has_repeats)) is None:
+                missing |= {f"{group.name} ({group.attribute})"} if metric in checked else set()
             else:
                 pairs.append((test, before, was, found))
     if not pairs:
@@ -67,10 +64,14 @@ def since(earlier: Report, now: Assessment) -> Baseline:
             change="worse" if harm > 0 else "better" if harm < 0 else None,
         )
         shifts.append(shift)
-    worse = [shift for shift in shifts if shift.change == "worse"]
+    # An acceptance that sets no bound is for the finding as it was, and not for a worse one.
+    bounded = {key for one, _ in accepted if one.no_worse_than is not None for key in one.covers}
+    worse = [one for one in shifts if one.change == "worse" and (one.metric, one.attribute, one.group) not in bounded]
+    let_through = {found.topic for _, covered in accepted for found in covered}
+    new_failures = [found for found in _new_failures(then, now) if found.topic not in let_through]
     worse.sort(key=lambda shift: (" & " in shift.attribute, shift.p_holm))
     new_checks = [limit.metric.title.lower() for limit in now.limits if limit.metric.name not in checked]
-    unmade = f" That audit did not check the {series(new_checks)}, so no change there can be seen."
+    unmade = f" That audit did not check the {series(new_checks)}, so no change in value there can be seen."
     return Baseline(
         created=earlier.created,
         data=earlier.subject.data,
@@ -79,8 +80,18 @@ def since(earlier: Report, now: Assessment) -> Baseline:
         shifts=shifts,
         not_compared=sorted(missing),
         worsened=bool(worse or new_failures),
-        conclusion=_conclusion(earlier, now, worse, new_failures) + (unmade if new_checks else ""),
+        conclusion=_conclusion(earlier, now, worse, new_failures, bool(let_through)) + (unmade if new_checks else ""),
     )
+
+
+def _new_failures(then: Lookup, now: Assessment) -> list[GroupVerdict]:
+    """The findings that fail and did not. Another check on one question, or an intersection's repeat, is none."""
+    questions = {metric.name: metric.hypothesis for metric in now.metrics if isinstance(metric, Comparison)}
+    failed = [old for old in then.values() if old.verdict == "fail"]
+    known = {_key(questions.get(old.metric, old.metric), old.attribute, old.group) for old in failed}
+    failing = [found for found in now.verdicts if found.verdict == "fail"]
+    topics = {found.topic for found in failing}
+    return [found for found in failing if _key(*found.topic) not in known and not found.repeats(topics)]
 
 
 def refuse_another_audit(earlier: Report, subject: Subject, settings: Mapping[str, Any]) -> None:
@@ -98,7 +109,9 @@ def refuse_another_audit(earlier: Report, subject: Subject, settings: Mapping[st
         raise InputError(f"the baseline differs in {name}, so the two cannot be compared. Give one of the same audit.")
 
 
-def _conclusion(earlier: Report, now: Assessment, worse: list[Shift], new_failures: list[GroupVerdict]) -> str:
+def _conclusion(
+    earlier: Report, now: Assessment, worse: list[Shift], new_failures: list[GroupVerdict], any_accepted: bool
+) -> str:
     day = earlier.created[:10]
     if worse:
         first, info = worse[0], next(metric for metric in now.metrics if metric.name == worse[0].metric)
@@ -108,11 +121,10 @@ def _conclusion(earlier: Report, now: Assessment, worse: list[Shift], new_failur
             f"{place}went from {number(first.before, info.unit)} to {number(first.after, info.unit)}."
         ) + (f" {len(worse) - 1} more also worsened." if len(worse) > 1 else "")
     if new_failures:
-        names = series(list(dict.fromkeys(str(found.group.name) for found in new_failures)))
-        return f"Worse than on {day}: checks now fail for {names}, which passed or was not there then."
-    if now.verdict == "fail" and earlier.verdict != "fail":
-        return f"The audit now fails and was {earlier.verdict} on {day}, but no change since then is significant."
-    return f"Nothing is significantly worse than on {day}, when the verdict was {earlier.verdict}."
+        names = series(list(dict.fromkeys(f"{found.group.name} ({found.attribute.name})" for found in new_failures)))
+        return f"Worse than on {day}: checks that did not fail then now fail for {names}."
+    nothing = "Apart from what is accepted, nothing" if any_accepted else "Nothing"
+    return f"{nothing} newly fails or is significantly worse than on {day}, when the verdict was {earlier.verdict}."
 
 
 def _key(metric: str, attribute: str | None, group: str | None) -> tuple[str, str, str]:
@@ -132,7 +144,7 @@ def _estimate(measurement: Measurement | PairResult) -> Estimate:
     return Estimate(value, math.nan if low is None else low, high)
 
 
-def _earlier_estimate(test: PairTest, then: Lookup) -> Estimate | None:
+def _earlier_estimate(test: PairTest, then: Lookup, has_repeats: bool) -> Estimate | None:
     """The earlier report has each group against its own reference, so another pair's value is remade."""
     metric, attribute, names = test.limit.metric, test.group.attribute, (test.group.name, test.other.name)
     own, other = (then.get(_key(metric.name, attribute, group)) for group in names)
@@ -142,7 +154,7 @@ def _earlier_estimate(test: PairTest, then: Lookup) -> Estimate | None:
         return _estimate(own)
     rates = [then.get(_key(metric.of.name, attribute, group)) for group in names]
     shares = [Share(rate.count, rate.n) for rate in rates if rate and rate.count is not None]
-    if isinstance(metric, RateComparison) and len(shares) == 2:
+    if isinstance(metric, RateComparison) and len(shares) == 2 and not has_repeats:
         return metric.compare(shares[0], shares[1]).estimate
     # Otherwise it follows from both groups' values against the earlier reference, with their margins added.
     first, second = _estimate(own), _estimate(other)

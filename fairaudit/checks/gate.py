@@ -17,7 +17,9 @@ class ExitCode(IntEnum):
 def trips(report: Report) -> bool:
     """Under the report's own --fail-on."""
     gate, worsened = report.settings.get("fail_on"), report.baseline is not None and report.baseline.worsened
-    return gate is not None and (worsened or report.verdict in ("not-assessed", *_STOPS[gate]))
+    lapsed = any(acceptance.status in ("expired", "exceeded") for acceptance in report.accepted)
+    verdict = report.verdict_if_accepted or report.verdict
+    return gate is not None and (worsened or lapsed or verdict in ("not-assessed", *_STOPS[gate]))
 
 
 def exit_code(report: Report) -> ExitCode:

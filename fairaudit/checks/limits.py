@@ -57,4 +57,6 @@ def applicable(items: list[Conditional], evidence: Evidence) -> list[Conditional
     """The checks or sections whose conditions this audit meets."""
     met = {"median" if evidence.at_median else "decisions", "adverse" if evidence.adverse else "favorable"}
     met |= {"scores"} if evidence.at_median or evidence.roles.task == "regression" else set()
+    met |= {"regression"} if evidence.roles.task == "regression" else set()
+    met |= {"rare"} if evidence.everyone.weighted.unfavorable < evidence.everyone.weighted.favorable else set()
     return [item for item in items if met.issuperset(item.when)]

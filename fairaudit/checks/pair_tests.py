@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import erf, ndtri
 
 from fairaudit import stats
+from fairaudit.checks.error_budget import Tests, corrected
 from fairaudit.checks.limits import Limit
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.evidence.groups import Group
@@ -17,11 +18,13 @@ from fairaudit.metrics.adjustment import Stratified
 from fairaudit.metrics.comparison import Contrast
 from fairaudit.schema import PairResult
 from fairaudit.stats import Array
+from fairaudit.stats.contrasts import between
 from fairaudit.stats.estimate import quietly
 from fairaudit.stats.runs import in_batches
 
 #: A stratum with fewer people of either group cannot reach significance, and would only dilute the rest.
 LEAST_IN_STRATUM = 5
+WELL_FILLED = 100
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,17 +52,40 @@ class PairTests:
     @cached_property
     def people(self) -> Array:
         """Two rows: the people in each test's first group, and in its second."""
-        return np.hstack([side.groups.counts.people[[side.first, side.second]] for side in (self.pairs, self.parts)])
+        return np.hstack([side.groups.persons[[side.first, side.second]] for side in (self.pairs, self.parts)])
 
     @cached_property
-    def affected(self) -> Array:
-        """For ranking. Where a metric cannot count people, its distance from parity is taken as an effect size.
+    @quietly
+    def well_filled(self) -> Array:
+        """Whether the second group's figure rests on plenty of people, or on no fewer than the first's."""
+        rows = np.hstack([side.groups.counts.people[[side.first, side.second]] for side in (self.pairs, self.parts)])
+        own, other = np.array([self.contrast.own.n, self.contrast.other.n]) * self.people / rows
+        return np.asarray(other >= np.minimum(own, WELL_FILLED))
 
-        Two normal curves that far apart have this share of their area outside their overlap.
+    @cached_property
+    def nearest(self) -> Array:
+        """The point of each interval that is nearest to parity."""
+        estimate = self.contrast.estimate
+        return np.asarray(np.fmax(np.fmin(self.limit.metric.parity, estimate.high), estimate.low))
+
+    @cached_property
+    @quietly
+    def affected(self) -> Array:
+        """For ranking: the people affected, at the cautious end of the interval.
+
+        Where a metric cannot count people, its distance from parity is taken as an effect size. Two normal curves
+        that far apart have this share of their area outside their overlap.
         """
-        estimate, counted = self.contrast.estimate, np.asarray(self.contrast.affected, dtype=float)
-        distance = np.where(estimate.defined, abs(estimate.value - self.limit.metric.parity), 0)
-        return np.where(np.isnan(counted), estimate.n * erf(distance / np.sqrt(8)), counted)
+        contrast, gap = self.contrast, between(self.contrast.own, self.contrast.other)
+        least = np.maximum(np.maximum(gap.low, -gap.high), 0) / abs(gap.value)
+        counted = np.asarray(contrast.affected, dtype=float) * np.where(np.isnan(least), 1, least)
+        distance = abs(np.log(self.nearest) if self.limit.metric.unit == "ratio" else self.nearest)
+        guessed = contrast.estimate.n * erf(distance / np.sqrt(8))
+        return np.asarray(np.nan_to_num(np.where(np.isnan(counted), guessed, counted)))
+
+    def in_family(self, p_values: Array) -> Tests:
+        question = self.limit.metric.hypothesis, type(self.limit.metric)
+        return Tests(question, self.pairs, self.parts, self.parent, p_values)
 
     @cached_property
     @quietly
@@ -129,10 +155,10 @@ def run_tests(limits: Sequence[Limit], evidence: Evidence) -> list[PairTests]:
     found = [_compare(limit, pairs) for limit, pairs in chosen if pairs]
     if evidence.roles.strata:
         # Opposite biases cancel when strata are combined, so strata that disagree are tried one by one.
-        pooling = _holm(found, [tests.pooling for tests in found])
+        pooling = corrected([tests.in_family(tests.pooling) for tests in found], evidence)
         found = [_with_parts(tests, p_holm < stats.ALPHA) for tests, p_holm in zip(found, pooling, strict=True)]
-    corrected = _holm(found, [tests.contrast.p_value for tests in found])
-    return [replace(tests, p_holm=p_holm) for tests, p_holm in zip(found, corrected, strict=True)]
+    p_values = corrected([tests.in_family(tests.contrast.p_value) for tests in found], evidence)
+    return [replace(tests, p_holm=p_holm) for tests, p_holm in zip(found, p_values, strict=True)]
 
 
 def _compare(limit: Limit, pairs: Pairs) -> PairTests:
@@ -145,34 +171,24 @@ def _compare(limit: Limit, pairs: Pairs) -> PairTests:
             shared = [runs.sum(within.groups.counts.people[side]) for side in (within.first, within.second)]
             overlap[batch] = np.maximum(shared[0] / people[some.first], shared[1] / people[some.second])
             pooling[batch] = metric.pooling_p_values(some)
-    found: dict[str, Any] = {"contrast": Contrast.join(contrasts), "pooling": pooling, "overlap": overlap}
-    no_parts, parent, none = pairs.take(slice(0)), np.arange(len(pairs)), np.zeros(len(pairs), dtype=bool)
-    return PairTests(limit=limit, pairs=pairs, parts=no_parts, parent=parent, disagree=none, **found)
+    return PairTests(
+        limit=limit,
+        pairs=pairs,
+        parts=pairs.take(slice(0)),
+        parent=np.arange(len(pairs)),
+        pooling=pooling,
+        disagree=np.zeros(len(pairs), dtype=bool),
+        overlap=overlap,
+        contrast=Contrast.join(contrasts),
+    )
 
 
 def _with_parts(tests: PairTests, disagree: Array) -> PairTests:
     if not disagree.any() or not isinstance(metric := tests.limit.metric, Stratified):
         return tests
     within, runs = tests.pairs.take(disagree).within_strata
-    people = within.groups.counts.people
+    people = within.groups.persons
     enough = np.minimum(people[within.first], people[within.second]) >= LEAST_IN_STRATUM
     parts, parent = within.take(enough), np.append(tests.parent, np.flatnonzero(disagree)[runs.owner[enough]])
     contrast = Contrast.join([tests.contrast, metric.pooled.compare_all(parts)]) if parts else tests.contrast
     return replace(tests, parts=parts, parent=parent, disagree=disagree, contrast=contrast)
-
-
-def _holm(family: Sequence[PairTests], p_values: Sequence[Array]) -> list[Array]:
-    """Tests of one kind, of one question about the same two groups, are one test."""
-    if not family:
-        return []
-    questions = [(tests.limit.metric.hypothesis, type(tests.limit.metric)) for tests in family]
-    width, keys = max(len(tests.parts.groups) + len(tests.pairs.groups) for tests in family), []
-    for question, tests in zip(questions, family, strict=True):
-        for kind, pairs in enumerate([tests.pairs, tests.parts]):
-            lower, higher = np.sort([pairs.first, pairs.second], axis=0)
-            keys.append(((2 * questions.index(question) + kind) * width + lower) * width + higher)
-    every = np.concatenate(p_values)
-    tested, corrected = np.flatnonzero(~np.isnan(every))[::-1], np.full(len(every), np.nan)
-    _, distinct, position = np.unique(np.concatenate(keys)[tested], return_index=True, return_inverse=True)
-    corrected[tested] = np.array(stats.holm(every[tested[distinct]]))[position]
-    return np.split(corrected, np.cumsum([len(own) for own in p_values])[:-1])

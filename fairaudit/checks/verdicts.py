@@ -1,8 +1,8 @@
 """Pass, fail or inconclusive: for a group, an attribute, a check and the audit."""
 
 import math
-from collections.abc import Sequence
-from enum import IntEnum
+from collections.abc import Container, Sequence
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -13,25 +13,30 @@ from fairaudit.evidence.grouping import LARGE_PEOPLE
 from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.formats import number, p_value
 from fairaudit.schema import AuditVerdict, Measurement, Verdict
-from fairaudit.stats import ALPHA, Array
+from fairaudit.stats import ALPHA, Array, Estimate
 
 #: Under this share of both groups in common strata, a pair cannot pass.
 LEAST_OVERLAP = 0.5
+#: What a finding is about: a question, an attribute and a group. Several checks may ask one question.
+Topic = tuple[str, str, str | None]
 
 
 class Reason(IntEnum):
     """What a test says of its group. Of a group's tests, the one with the earliest reason decides."""
 
-    FAILS_AGAINST_REFERENCE = 0
-    FAILS = 1
-    ONE_DECISION_FOR_ALL = 2
-    NOT_CLEAR = 3
-    STRATUM_NOT_CLEAR = 4
-    PAST_THE_LIMIT = 5
-    LITTLE_OVERLAP = 6
-    STRATA_TOO_SMALL = 7
-    PASSES = 8
-    NOTHING = 9
+    FAILS_AGAINST_REFERENCE = auto()
+    FAILS = auto()
+    FAILS_AGAINST_FEW = auto()
+    #: Past the limit, and significant only before the correction.
+    LEAD = auto()
+    ONE_DECISION_FOR_ALL = auto()
+    NOT_CLEAR = auto()
+    STRATUM_NOT_CLEAR = auto()
+    PAST_THE_LIMIT = auto()
+    LITTLE_OVERLAP = auto()
+    STRATA_TOO_SMALL = auto()
+    PASSES = auto()
+    NOTHING = auto()
 
 
 class GroupVerdict(NamedTuple):
@@ -45,8 +50,18 @@ class GroupVerdict(NamedTuple):
     against_reference: PairTest | None
 
     @property
+    def topic(self) -> Topic:
+        return self.test.limit.metric.hypothesis, self.attribute.name, self.group.name
+
+    def repeats(self, topics: Container[Topic]) -> bool:
+        """Whether it is an intersection's, and only says again what one of the `topics` says of a part of it."""
+        parts = zip(self.attribute.columns, self.group.parts, self.test.other.parts, strict=True)
+        differing = [(self.test.limit.metric.hypothesis, column, own) for column, own, other in parts if own != other]
+        return self.attribute.is_intersection and any(topic in topics for topic in differing)
+
+    @property
     def people_needed(self) -> int | None:
-        if not Reason.NOT_CLEAR <= self.reason <= Reason.PAST_THE_LIMIT:
+        if self.reason != Reason.LEAD and not Reason.NOT_CLEAR <= self.reason <= Reason.PAST_THE_LIMIT:
             return None
         more = self.test.tests.people_needed.item(self.test.position)
         return None if math.isnan(more) else int(float(f"{more:.2g}"))
@@ -75,6 +90,8 @@ class GroupVerdict(NamedTuple):
         if math.isnan(test.value):
             return test.contrast.estimate.note  # type: ignore[no-any-return]
         state = "is past the limit, but could be chance" if test.past else "has an interval that crosses the limit"
+        if self.reason == Reason.LEAD:
+            state = "is a lead: past the limit, and significant until the number of comparisons is allowed for"
         needed = self.people_needed
         remedy = f" About {needed:,} more people across the two groups would settle it." if needed else ""
         return f"{_pair(test)} {state}.{remedy}"
@@ -106,14 +123,18 @@ def judge(tests: PairTests, evidence: Evidence) -> list[GroupVerdict]:
     decisive = main | (~is_part & is_reference[owner] & behind)
     sizable = is_part & decisive[parent] & (tests.people.min(axis=0) >= LARGE_PEOPLE)
     fails, unclear = tests.past & (tests.p_holm < ALPHA), ~tests.limit.is_clear(tests.contrast.estimate)
+    is_wholly_past = tests.limit.is_past(Estimate(tests.nearest))
+    leads = tests.past & ((tests.contrast.p_value < ALPHA) | is_wholly_past) & (sizable | ~is_part)
 
     def of_owner(mask: Array) -> Array:
         """For each test, whether the mask holds for any test of its group."""
         return np.asarray(np.bincount(owner, mask)[owner] > 0)
 
     conditions = {
-        Reason.FAILS_AGAINST_REFERENCE: fails & main,
-        Reason.FAILS: fails,
+        Reason.FAILS_AGAINST_REFERENCE: fails & main & tests.well_filled,
+        Reason.FAILS: fails & tests.well_filled,
+        Reason.FAILS_AGAINST_FEW: fails,
+        Reason.LEAD: leads,
         Reason.ONE_DECISION_FOR_ALL: decisive & (not counts.favorable or not counts.unfavorable),
         Reason.NOT_CLEAR: decisive & unclear,
         Reason.STRATUM_NOT_CLEAR: sizable & unclear,
@@ -124,14 +145,14 @@ def judge(tests: PairTests, evidence: Evidence) -> list[GroupVerdict]:
         Reason.NOTHING: np.ones_like(decisive),
     }
     reasons = np.argmax(list(conditions.values()), axis=0)
-    order = np.lexsort([np.where(fails, -tests.affected, 0), reasons, owner])
+    order = np.lexsort([np.where(fails | leads, -tests.affected, 0), leads & ~main, reasons, owner])
     deciding = order[np.unique(owner[order], return_index=True)[1]]
-    deciding = deciding[reasons[deciding] != Reason.NOTHING.value]
+    deciding = deciding[reasons[deciding] != list(conditions).index(Reason.NOTHING)]
     mains = dict(zip(owner[main].tolist(), np.flatnonzero(main).tolist(), strict=True))
     verdicts, meanings = [], list(conditions)
     for position, index, code in zip(*np.array([deciding, owner[deciding], reasons[deciding]]).tolist(), strict=True):
         group, reason, test = evidence.groups[index], meanings[code], tests.at(position)
-        verdict: Verdict = "fail" if reason <= Reason.FAILS else "pass" if reason == Reason.PASSES else "inconclusive"
+        verdict: Verdict = "fail" if reason < Reason.LEAD else "pass" if reason == Reason.PASSES else "inconclusive"
         own_main = None if index not in mains else test if mains[index] == position else tests.at(mains[index])
         verdicts.append(GroupVerdict(attributes[str(group.attribute)], group, verdict, reason, test, own_main))
     return verdicts

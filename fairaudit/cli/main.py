@@ -66,11 +66,13 @@ def run(file: Path | None, **flags: Any) -> None:
     Exit codes: 0 the audit ran, 1 the gate tripped, 2 bad input, 3 the audit is incomplete.
     """
     from fairaudit.cli import terminal
+    from fairaudit.report.files import refuse_overwriting
     from fairaudit.runner import steps
 
     if file and file.suffix.lower() != ".toml":
         raise InputError(f"'{file}' is not a .toml file of options. To audit it as data, write: --data {file}")
     config = load_config(file, {name: value for name, value in flags.items() if value not in ((), False)})
+    refuse_overwriting(config, config.out, config.format)
     with terminal.progress() as progress:
         result = steps.run(config, (), file.parent if file else Path(), progress)
     terminal.summarise(result.report)

@@ -48,18 +48,21 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def summarise(report: Report) -> None:
-    from fairaudit_templates.layout.page_one import unassessed
+    from fairaudit_templates.layout.page_one import failing, unassessed
     from fairaudit_templates.layout.view import View
 
     subject, left_out = report.subject, report.rows.read - report.rows.audited
     say(subject.title, bold=True)
-    say(f"{report.people.audited:,} {subject.people} audited. {subject.outcome}")
+    view, rows = View(report), f"{report.rows.audited:,} rows from " if subject.id else ""
+    say(f"{rows}{report.people.audited:,} {subject.people} audited. {subject.outcome}")
     if left_out:
         reasons = [f"{lost.count:,} {lost.reason[0].lower()}{lost.reason[1:]}" for lost in report.rows.left_out]
         say(f"Of {report.rows.read:,} rows, {left_out:,} were left out: {'; '.join(reasons)}.")
     say()
     verdict = report.verdict.replace("-", " ").upper() + ("" if report.complete else " (INCOMPLETE)")
     say(f"{verdict}: {report.headline}", bold=True, fg=_COLORS.get(report.verdict, "yellow"))
+    if names := failing(view):
+        say(f"Failing groups: {names}.")
     findings = [finding for finding in report.findings if finding.verdict == report.findings[0].verdict]
     for position, finding in enumerate(findings[:MOST_FINDINGS], start=1):
         say(finding.sentence, f"  {position}. ")
@@ -67,6 +70,8 @@ def summarise(report: Report) -> None:
         say(f"The report has {len(findings) - MOST_FINDINGS} more.", "     ")
     if report.profile.notice:
         say(report.profile.notice)
+    for acceptance in report.accepted:
+        say(acceptance.sentence)
     if report.baseline:
         say()
         say(report.baseline.conclusion, bold=report.baseline.worsened)
@@ -74,7 +79,7 @@ def summarise(report: Report) -> None:
         say()
         name = report.mitigation.recommended
         say(f"{f'Recommended alternative ({name})' if name else 'Alternative'}: {report.mitigation.conclusion}")
-    if notes := [*report.cautions, *unassessed(View(report))]:
+    if notes := [*report.cautions, *unassessed(view)]:
         say()
     for note in notes:
         say(note, "  - ")

@@ -10,11 +10,13 @@ from fairaudit.errors import InputError
 from fairaudit.evidence.evidence import gather
 from fairaudit.evidence.grouping import Grouping
 from fairaudit.evidence.groups import Counts
+from fairaudit.evidence.tally import count
 from fairaudit.preprocessing import aligned, group_names
 from fairaudit.profiles import Profile
 from fairaudit.records.preparation import prepare
 from fairaudit.records.records import Inputs, make_records
 from fairaudit.records.roles import resolve_roles
+from fairaudit.records.unknowns import means_unknown
 from fairaudit.tables.sources import table_of
 
 
@@ -41,9 +43,11 @@ def count_by_group(
     if groups is None:
         frame["groups"] = ""
     label, positives = "y_true" if "y_true" in given else None, [] if positive is None else [str(positive)]
-    config = Config(sensitive=["groups"], label=label, decision="y_pred", positive=positives)
+    # A function has no page 1 on which to say what it took for a non-answer, so only an empty value is unknown.
+    known = [f"groups={name}" for name in frame["groups"].unique() if name and means_unknown(name, "groups")]
+    config = Config(sensitive=["groups"], label=label, decision="y_pred", positive=positives, known=known)
     prepared = prepare(table_of(frame, "the data frame"), config, Profile())
     roles = resolve_roles(prepared.table, config, prepared.sensitive, "classification")
-    evidence = gather(make_records(prepared, roles, Inputs(), config), Grouping(adverse=False, named={}), config)
+    evidence = gather(count(make_records(prepared, roles, Inputs(), config)), Grouping(adverse=False, named={}), config)
     evidence.records.positives.refuse_unused(evidence.classes)
     return evidence.everyone.counts, {str(group.name): group.counts for group in evidence.attributes[0].groups}

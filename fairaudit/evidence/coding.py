@@ -27,18 +27,24 @@ class Categories:
     names: list[str]
     positions: dict[str, int]
     merged: dict[str, list[str]] = field(default_factory=dict)
-    unknown: frozenset[str] = frozenset()
+    #: The values that were taken to mean that the group is not known, by their key.
+    unknown: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, values: Sequence[Any], positions: Array, people: Array, unknown: Sequence[str] = ()) -> "Categories":
+    def of(
+        cls, values: Sequence[Any], positions: Array, people: Array, is_unknown: Callable[[str], bool] | None = None
+    ) -> "Categories":
         """Each group goes by its commonest spelling. `positions` gives each of the `people` one of the `values`."""
         spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
         totals = np.bincount(positions % len(values), people, len(values)).tolist()
         for value, total in zip(values, totals, strict=True):
             spellings[spelling.key(value)][value if isinstance(value, str) else spelling.tidy(value)] += round(total)
-        not_known = frozenset(map(spelling.key, ["", UNKNOWN, *unknown])).intersection(spellings)
-        keys = sorted(spellings.keys() - not_known, key=lambda key: (spelling.natural_order(key), key))
-        names = [spelling.tidy(max(sorted(spellings[key]), key=spellings[key].__getitem__)) for key in keys]
+        commonest = {key: spelling.tidy(max(sorted(ways), key=ways.__getitem__)) for key, ways in spellings.items()}
+        not_known = {
+            key: commonest[key] for key in spellings if key in ("", UNKNOWN) or (is_unknown and is_unknown(key))
+        }
+        keys = sorted(spellings.keys() - not_known.keys(), key=lambda key: (spelling.natural_order(key), key))
+        names = [commonest[key] for key in keys]
         spelt = {name: sorted(spellings[key]) for name, key in zip(names, keys, strict=True)}
         merged = {name: ways for name, ways in spelt.items() if len(ways) > 1}
         return cls(names, {key: position for position, key in enumerate(keys)}, merged, not_known)
@@ -122,8 +128,10 @@ def _encode(batch: Batch, key: str, code: Callable[[object], int]) -> Array:
 def _groups(sensitive: Sensitive, values: list[Any], positions: Array, people: Array, records: Records) -> Categories:
     if sensitive.cuts:
         names = band_names(sensitive.cuts)
-        return Categories(names, {str(position): position for position in range(len(names))})
-    column, table, found = sensitive.column, records.table, Categories.of(values, positions, people, sensitive.unknown)
+        non_answers = {spelling.key(value): value for value in sensitive.non_answers}
+        return Categories(names, {str(position): position for position in range(len(names))}, unknown=non_answers)
+    column, table = sensitive.column, records.table
+    found = Categories.of(values, positions, people, sensitive.is_unknown)
     if len(found.names) > MAX_GROUPS:
         raise too_many_groups(column)
     # A failed lookup in a spreadsheet is no group.

@@ -6,7 +6,6 @@ understates a gap. Regressing on the probabilities is right if it depends only o
 weighted one, so that a failure is safe, and the interval spans both, so that a pass is.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fairaudit.evidence.coding import UNKNOWN
-from fairaudit.evidence.groups import Cells, Counts, Group, Selector, counts_of
+from fairaudit.evidence.groups import Counts, Group, Selector, counts_of, position_in
 from fairaudit.evidence.rows import Rows
 from fairaudit.records.roles import ESTIMATED
 from fairaudit.stats import Array, Moments, Share
@@ -26,11 +25,15 @@ LEAST_REST = 0.01
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class EstimatedGroup(Group):
-    """`sums` are the counts weighted by each group's probability, and `products` by each pair's product."""
+    """`sums` are the counts weighted by each group's probability, and `products` by each pair's product.
+
+    Where people have several rows, each group is taken to lose as much precision by that as `everyone` does.
+    """
 
     position: int
     sums: Counts
     products: Counts
+    everyone: Group
 
     def share(self, of: Selector, among: Selector) -> Share:
         weighted = super().share(of, among)
@@ -40,13 +43,18 @@ class EstimatedGroup(Group):
         # The regression's noise is that of everyone's outcomes, which may be more than this group's rate implies.
         overall, rate = of(self.sums).sum() / among(self.sums).sum(), min(max(rate, 0), 1)
         spread = min(max(rate * (1 - rate), 0.05 * overall * (1 - overall)) / (overall * (1 - overall) or 1), 1) or 1
-        return replace(weighted, second_estimate=Share(rate, 1, size * spread, weighted.people))
+        whole = self.everyone.share(of, among)
+        kept = whole.effective[1] / whole.total
+        regressed = Share(rate, 1, size * spread * kept, weighted.people)
+        return replace(weighted, size=weighted.size * kept, second_estimate=regressed)
 
     @cached_property
     def scores(self) -> Moments:
         weighted = super().scores
         shift, size = self._regression(self.products.scored, self.sums.score_sum)
-        regressed = replace(weighted, mean=self._cells.tally.centre + shift, size=max(size, 2))
+        kept = self.everyone.scores.size / (self.everyone.scores.n or 1)
+        weighted = replace(weighted, size=weighted.size * kept, clusters=weighted.size if kept < 1 else None)
+        regressed = replace(weighted, mean=self._cells.tally.centre + shift, size=max(size * kept, 2))
         return replace(weighted, second_estimate=regressed)
 
     def _regression(self, products: Array, outcomes: Array) -> tuple[float, float]:
@@ -56,9 +64,9 @@ class EstimatedGroup(Group):
         return float(inverse[self.position] @ outcomes), float(1 / inverse[self.position, self.position] / 2)
 
 
-def estimated_groups(cells: Cells, adverse: bool, is_large: Callable[[float], bool]) -> list[Group]:
+def estimated_groups(everyone: Group, adverse: bool, least: float) -> list[Group]:
     """The groups, and then the people with no probabilities if there are any."""
-    tally = cells.tally
+    cells, tally = everyone._cells, everyone._cells.tally
     assert tally.probabilities is not None
     known, sums, products, scores, squares = tally.probabilities
     first = (counts_of(tally, adverse, sums.T, scores.T, squares.T) * known).sum(axis=-1)
@@ -70,15 +78,18 @@ def estimated_groups(cells: Cells, adverse: bool, is_large: Callable[[float], bo
         raise ValueError("a group that is known only by probabilities has no rows of its own")
 
     shared: dict[str, Any] = {"_cells": cells, "_members": np.zeros(0, dtype=int), "_load_rows": no_rows}
+    persons = first[0] * (everyone.persons / (everyone.counts.people or 1))
     groups: list[Group] = [
         EstimatedGroup(
             attribute=ESTIMATED,
             name=name,
             parts=(name,),
-            large=is_large(first[0, index]),
+            large=bool(persons[index] >= least),
             position=index,
             sums=Counts(*first),
             products=Counts(*second),
+            everyone=everyone,
+            _persons=persons[index],
             _layers=np.array([first[:, index], first[:, index], second[:, index, index]]),
             **shared,
         )
@@ -86,5 +97,6 @@ def estimated_groups(cells: Cells, adverse: bool, is_large: Callable[[float], bo
         if first[0, index]
     ]
     rest = cells.layers[..., ~known].sum(axis=-1)
+    shared |= position_in(cells.repeats([np.flatnonzero(~known & tally.audited)]), 0)
     unknown = Group(attribute=ESTIMATED, name=UNKNOWN, parts=(UNKNOWN,), unknown=True, _layers=rest, **shared)
     return [*groups, unknown] if unknown.counts.people else groups

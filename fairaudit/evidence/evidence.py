@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from fairaudit.config import Budget, Config
-from fairaudit.evidence.coding import Coding
 from fairaudit.evidence.grouping import Grouping, build_groups
 from fairaudit.evidence.groups import Attribute, Group, Groups
 from fairaudit.evidence.pairs import Pairs, pairs_of
@@ -90,6 +89,11 @@ class Evidence:
         return self.cutoff is not None and self.cutoff.is_median
 
     @property
+    def has_repeats(self) -> bool:
+        """Whether some person has several rows, so that counts are of rows."""
+        return bool(self.everyone.persons < self.everyone.counts.people)
+
+    @property
     def budget(self) -> Budget | None:
         """The budget for these people, if there is one. `budget.places(people)` is how many it serves."""
         return self.records.rule.budget
@@ -116,8 +120,8 @@ class Evidence:
 
     @property
     def singles(self) -> list[Attribute]:
-        """The attributes that are not intersections."""
-        return [attribute for attribute in self.attributes if not attribute.is_intersection]
+        """The attribute that each sensitive column makes alone."""
+        return [one for one in self.attributes if not one.is_intersection and not one.is_further_cut]
 
     @cached_property
     def groups(self) -> Groups:
@@ -210,13 +214,31 @@ class Evidence:
     def of_scope(self, scope: Scope, records: Records, model: Model | None) -> Evidence:
         """Other records, such as some of these people under another model, read and grouped as these are."""
         coding = self.tally.coding if records.roles.decision else replace(self.tally.coding, decision=None)
-        return gather(records, self.grouping, self.config, model=model, coding=coding, scope=scope, original=self)
+        return gather(count(records, coding), self.grouping, self.config, model=model, scope=scope, original=self)
 
 
-def gather(records: Records, grouping: Grouping, config: Config, coding: Coding | None = None, **more: Any) -> Evidence:
-    """Count the records and form the groups. `more` sets the evidence's other fields, such as its model."""
-    tally = count(records, coding)
+def gather(
+    tally: Tally,
+    grouping: Grouping,
+    config: Config,
+    *,
+    model: Model | None = None,
+    scope: Scope | None = None,
+    original: Evidence | None = None,
+    training_split: Split | None = None,
+) -> Evidence:
+    """Form the groups of the people who were counted."""
     reader = RowReader(tally, config.seed)
-    everyone, attributes = build_groups(tally, reader, grouping, is_whole="scope" not in more)
-    counted: dict[str, Any] = {"tally": tally, "grouping": grouping, "reader": reader}
-    return Evidence(everyone=everyone, attributes=tuple(attributes), config=config, **counted, **more)
+    everyone, attributes = build_groups(tally, reader, grouping, is_whole=original is None)
+    return Evidence(
+        everyone=everyone,
+        attributes=tuple(attributes),
+        config=config,
+        model=model,
+        scope=scope or Scope(),
+        original=original,
+        tally=tally,
+        grouping=grouping,
+        reader=reader,
+        training_split=training_split,
+    )

@@ -1,8 +1,8 @@
 """From the tally to attributes and intersections, each with its reference group."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, partial
 
@@ -11,8 +11,9 @@ import numpy as np
 from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.evidence.coding import UNKNOWN
+from fairaudit.evidence.dimensions import Dimension, dimensions, further_cuts
 from fairaudit.evidence.estimated import estimated_groups
-from fairaudit.evidence.groups import Attribute, Cells, Group, counts_of
+from fairaudit.evidence.groups import Attribute, Cells, Group, counts_of, position_in
 from fairaudit.evidence.rows import RowReader, Rows
 from fairaudit.evidence.tally import Tally
 from fairaudit.records.roles import ESTIMATED
@@ -43,59 +44,79 @@ def least_for_large(people: float) -> float:
 def build_groups(tally: Tally, reader: RowReader, grouping: Grouping, is_whole: bool) -> tuple[Group, list[Attribute]]:
     """Everyone, and the attributes: each column, then each pair of columns and all of them together."""
     scores, filled = (tally.score_sum, tally.score_squares), np.flatnonzero(tally.audited & (tally.people > 0))
-    cells = Cells(tally, np.array([counts_of(tally, grouping.adverse, people, *scores) for people in tally.layers]))
+    layers = np.array([counts_of(tally, grouping.adverse, people, *scores) for people in tally.layers])
+    cells = Cells(tally, layers, counts_of(tally, grouping.adverse, np.ones(1)) if tally.clusters else np.zeros(0))
     if len(filled) > MAX_INTERSECTION_GROUPS < len(np.unique(combinations(tally.groups[filled]))):
         raise InputError(
             f"the sensitive columns together make more than {MAX_INTERSECTION_GROUPS:,} groups. "
             "Audit fewer columns at a time, or band the numeric ones: --sensitive age:25,40"
         )
-    sums, all_rows = cells.layers[..., filled].sum(axis=-1), lambda: reader.rows
-    everyone = Group(attribute=None, name=None, _layers=sums, _cells=cells, _members=filled, _load_rows=all_rows)
-    fewest = float(Fraction(str(grouping.exclude_below or 0)) * round(everyone.counts.people))
-    least = max(least_for_large(everyone.counts.people), fewest)
-    columns = [column.name for column in tally.records.having("group")]
-    every = tuple(range(len(columns)))
-    found = {(columns[index],): _groups(cells, filled, (index,), reader, least) for index in every}
+    everyone = Group(
+        attribute=None,
+        name=None,
+        _layers=cells.layers[..., filled].sum(axis=-1),
+        _cells=cells,
+        _members=filled,
+        _load_rows=lambda: reader.rows,
+        **position_in(cells.repeats([filled]), 0),
+    )
+    fewest = float(Fraction(str(grouping.exclude_below or 0)) * round(everyone.persons))
+    least = max(least_for_large(everyone.persons), fewest)
+    columns, form = dimensions(tally, reader), partial(_groups, cells, filled, reader=reader, least=least)
+    found = {(column.name,): form([column]) for column in columns}
     if tally.probabilities is not None:
-        found[ESTIMATED,] = estimated_groups(cells, grouping.adverse, lambda people: bool(people >= least))
+        found[ESTIMATED,] = estimated_groups(everyone, grouping.adverse, least)
     named = {name: _named(name, groups, grouping, is_whole) for (name,), groups in found.items()}
-    for indexes in [*itertools.combinations(every, 2), *([every] if len(every) > 2 else [])]:
-        found[tuple(columns[index] for index in indexes)] = _groups(cells, filled, indexes, reader, least)  # type: ignore[index]
-    sizes = sorted((len(groups), names) for names, groups in found.items() if len(names) > 1)
+    attribute = partial(_attribute, named=named, grouping=grouping, fewest=fewest, is_whole=is_whole)
+    attributes = [attribute(names, groups) for names, groups in found.items()]
+    for column, cut in further_cuts(tally, reader):
+        further = attribute((column,), form([cut]), named={}, is_whole=False)
+        divisions = [[group.counts for group in one.groups] for one in attributes if one.columns == (column,)]
+        if len(further.groups) == 2 and [group.counts for group in further.groups] not in divisions:
+            attributes.append(replace(further, name=cut.name, is_further_cut=True))
+
+    together = [*itertools.combinations(columns, 2), *([tuple(columns)] if len(columns) > 2 else [])]
+    found = {tuple(column.name for column in some): form(some) for some in together}  # type: ignore[misc]
+    sizes = sorted((len(groups), names) for names, groups in found.items())
     totals = itertools.accumulate(size for size, _ in sizes)
     crowded = {names for (_, names), total in zip(sizes, totals, strict=True) if total > FULLY_MEASURED_GROUPS}
-    attribute = partial(_attribute, named=named, grouping=grouping, fewest=fewest, is_whole=is_whole)
-    return everyone, [attribute(names, groups, names in crowded) for names, groups in found.items()]
+    return everyone, attributes + [attribute(names, groups, names in crowded) for names, groups in found.items()]
 
 
-def _groups(cells: Cells, filled: Array, indexes: tuple[int, ...], reader: RowReader, least: float) -> list[Group]:
+def _groups(
+    cells: Cells, filled: Array, columns: Sequence[Dimension], *, reader: RowReader, least: float
+) -> list[Group]:
     """The groups that some of the sensitive columns make."""
-    tally = cells.tally
-    attribute = " & ".join(tally.records.roles.sensitive[index].column for index in indexes)
-    names = [list(tally.coding.groups.values())[index].names for index in indexes]
-    of_rows: Callable[[], dict[tuple[int, ...], Array]] = cache(lambda: _partition(reader.rows.groups[:, indexes]))
+    attribute = " & ".join(column.name for column in columns)
+    of_rows = cache(lambda: _partition(np.column_stack([column.of_rows() for column in columns])))
 
     def load_rows(codes: tuple[int, ...]) -> Rows:
         return reader.rows.take(of_rows().get(codes, np.zeros(0, dtype=int)))
 
-    partition = {codes: filled[run] for codes, run in _partition(tally.groups[filled][:, indexes]).items()}
+    of_cells = np.column_stack([column.of_cells[filled] for column in columns])
+    partition = {codes: filled[run] for codes, run in _partition(of_cells).items()}
     if not partition:
         return []
     starts = np.cumsum([0, *map(len, partition.values())])[:-1]
     sums = np.add.reduceat(cells.layers[..., np.concatenate(list(partition.values()))], starts, axis=-1)
+    repeats = cells.repeats(list(partition.values()))
+    persons, names = (repeats.persons if repeats else sums[0, 0]).tolist(), [column.names for column in columns]
+    ranked, ranks = next(((index, column.ranks) for index, column in enumerate(columns) if column.ranks), (0, None))
     groups: dict[str | None, Group] = {}
-    for (codes, members), layers in zip(partition.items(), sums.transpose(2, 0, 1), strict=True):
+    for position, (codes, members) in enumerate(partition.items()):
         parts = tuple(map(list.__getitem__, names, codes)) or (UNKNOWN,)
         group = Group(
             attribute=attribute,
             name=" & ".join(parts),
             parts=parts,
-            large=bool(codes) and layers.item(0) >= least,
+            large=bool(codes) and persons[position] >= least,
             unknown=not codes,
-            _layers=layers,
+            _seniority=ranks[codes[ranked]] if ranks and codes else 0,
+            _layers=sums[..., position],
             _cells=cells,
             _members=members,
             _load_rows=partial(load_rows, codes),
+            **position_in(repeats, position),
         )
         if groups.setdefault(group.name, group) is not group:
             raise InputError(f"two groups of '{attribute}' are both named '{group.name}'. Rename a value with & in it.")
@@ -128,7 +149,7 @@ def _named(attribute: str, groups: list[Group], grouping: Grouping, is_whole: bo
 def _attribute(
     columns: tuple[str, ...],
     every: list[Group],
-    is_crowded: bool,
+    is_crowded: bool = False,
     *,
     named: Mapping[str, str | None],
     grouping: Grouping,
@@ -138,10 +159,10 @@ def _attribute(
     name, known = " & ".join(columns), [group for group in every if not group.unknown]
     chosen = next((group for group in known if group.parts == tuple(map(named.get, columns))), None)
     # A named reference is always compared, in an intersection or a scope too.
-    is_kept = {group: group is chosen or not fewest or group.counts.people >= fewest for group in known}
+    is_kept = {group: group is chosen or not fewest or group.persons >= fewest for group in known}
     groups = [group for group in known if is_kept[group]]
     if is_whole and len(columns) == 1:
-        if chosen and chosen.counts.people < fewest:
+        if chosen and chosen.persons < fewest:
             raise InputError(
                 f"--exclude-below {grouping.exclude_below} would leave out {chosen.name}, which --reference names for "
                 f"'{name}'. Lower it, or name another reference."
@@ -149,7 +170,10 @@ def _attribute(
         if chosen is None and grouping.reference == "named" and len(groups) > 1:
             example = f"--reference '{name}={max(groups, key=lambda group: group.counts.people).name}'"
             raise InputError(f"this profile compares with a fixed group. Name one, for example: {example}")
-    candidates = groups if grouping.reference == "highest" else [group for group in groups if group.large] or groups
+    candidates = groups if "highest" in grouping.reference else [group for group in groups if group.large] or groups
+    if protects_older := len(columns) == 1 and len({group._seniority for group in groups}) > 1:
+        youngest = min(group._seniority for group in groups)
+        candidates = [group for group in groups if group._seniority <= max(youngest, -1)]
     return Attribute(
         name=name,
         columns=columns,
@@ -160,10 +184,11 @@ def _attribute(
         excluded=tuple(group for group in known if not is_kept[group]),
         is_estimated=columns == (ESTIMATED,),
         is_crowded=is_crowded,
+        protects_older=protects_older,
     )
 
 
 def _favor(group: Group) -> tuple[float, float]:
     """How often a group gets the favorable decision. A tie goes to the bigger group."""
-    share = group.share(lambda counts: counts.favorable, lambda counts: counts.people)
-    return share.count / share.total if share.total else -1, group.counts.people
+    counts = group.weighted
+    return counts.favorable / counts.people if counts.people else -1, group.counts.people

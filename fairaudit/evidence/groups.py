@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairaudit.evidence.repeats import Measure, Repeats, Sizes
 from fairaudit.evidence.rows import Rows
 from fairaudit.evidence.tally import Tally
 from fairaudit.stats import Array, Moments, Share
+from fairaudit.stats.estimate import plain, quietly
+from fairaudit.stats.runs import ranges
 from fairaudit.stats.shares import effective_size
 
 
 class Counts(NamedTuple):
     """Numbers of people. Each is a float, or an array with an entry for each of many groups or strata.
+
+    Where people have several rows (`--id`), these count the rows.
 
     Attributes:
         people: Everyone.
@@ -71,6 +76,23 @@ class Cells(NamedTuple):
 
     tally: Tally
     layers: Array
+    #: The `Counts` that one row adds in each cell.
+    kinds: Array
+
+    def repeats(self, members: Sequence[Array]) -> Repeats | None:
+        return Repeats(self.tally, self.kinds, members) if self.tally.clusters else None
+
+
+def measure_of(of: Selector, among: Selector) -> Measure:
+    units = Counts(*np.eye(len(Counts._fields)))
+    return tuple(of(units).tolist()), tuple(among(units).tolist())
+
+
+def position_in(repeats: Repeats | None, position: int) -> dict[str, Any]:
+    """The fields of a `Group` that is one of those whose `repeats` these are."""
+    if repeats is None:
+        return {}
+    return {"_persons": repeats.persons.item(position), "_sizes": lambda measure: repeats.sizes(measure)[:, position]}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -80,6 +102,9 @@ class Counted:
     #: The counts of people and, under weights, those of the weights and of the squared weights.
     _layers: Array = field(repr=False)
     _cells: Cells = field(repr=False)
+    #: Only where people have several rows.
+    _sizes: Sizes | None = field(default=None, repr=False)
+    _persons: Any = field(default=None, repr=False)
 
     @cached_property
     def _counts(self) -> list[Counts]:
@@ -90,20 +115,37 @@ class Counted:
         """People, unweighted. For a rate, use `share`, which applies any weights."""
         return self._counts[0]
 
+    @property
+    def persons(self) -> Any:
+        """The number of different people. It is `counts.people`, unless some have several rows."""
+        return self.counts.people if self._persons is None else self._persons
+
+    @property
+    def weighted(self) -> Counts:
+        return self._counts[len(self._counts) > 1]
+
     def share(self, of: Selector, among: Selector) -> Share:
         """The people whom `of` picks from the counts, out of those whom `among` picks."""
-        if len(self._counts) == 1:
+        if len(self._counts) == 1 and not self._sizes:
             return Share(of(self.counts), among(self.counts))
-        _, weights, squares = self._counts
-        size = effective_size(of(weights), among(weights), of(squares), among(squares))
+        weights, squares = self.weighted, self._counts[-1]
+        if self._sizes:
+            size = plain(self._sizes(measure_of(of, among))[0])
+        else:
+            size = effective_size(of(weights), among(weights), of(squares), among(squares))
         return Share(of(weights), among(weights), size, among(self.counts))
 
     @cached_property
+    @quietly
     def scores(self) -> Moments:
         """The mean and variance of the scores, exact however many rows there are."""
-        weights, squares = self._counts[1:] or (self.counts, self.counts)
-        sums = weights.scored, squares.scored, weights.score_sum, weights.score_squares
-        return Moments.from_sums(self.counts.scored, *sums, self._cells.tally.centre)
+        weights, centre = self.weighted, self._cells.tally.centre
+        sums = weights.score_sum, weights.score_squares, centre
+        if not self._sizes:
+            return Moments.from_sums(self.counts.scored, weights.scored, self._counts[-1].scored, *sums)
+        sizes = self._sizes(None)
+        moments = Moments.from_sums(self.counts.scored, weights.scored, weights.scored**2 / sizes.max(axis=0), *sums)
+        return replace(moments, size=plain(sizes[0]), clusters=plain(sizes.max(axis=0)))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -114,7 +156,7 @@ class Group(Counted):
         attribute: The attribute's name. None for everyone.
         name: Such as "Asian & Female". None for everyone.
         parts: Its value in each of the attribute's columns.
-        large: Whether it has 30 people and 2% of those audited.
+        large: Whether it has 30 different people and 2% of those audited.
         unknown: Whether these are the people whose group is not known.
         stratum: The stratum's name, for the part of a group that is in one.
     """
@@ -125,6 +167,8 @@ class Group(Counted):
     large: bool = False
     unknown: bool = False
     stratum: str | None = None
+    #: Where the profile protects only the older, the rank of its band. Under 0, the band is not protected.
+    _seniority: int = 0
     #: Its cells of the tally.
     _members: Array = field(repr=False)
     _load_rows: Callable[[], Rows] = field(repr=False)
@@ -142,21 +186,37 @@ class Group(Counted):
         return dict(zip(tally.decision_names, totals.tolist(), strict=False))
 
     @cached_property
+    def _parts(self) -> StrataParts:
+        return Groups.of([self]).by_stratum
+
+    @property
     def strata(self) -> tuple[Array, Array]:
         """The numbers of the strata in which the group has people, and its sums in each."""
-        parts = Groups.of([self]).by_stratum
-        return parts.stratum, parts.groups._layers
+        return self._parts.stratum, self._parts.groups._layers
 
     def within(self, positions: Array | int) -> Group:
         """The group in one of its `strata`, or in several, with an array for each count."""
-        tally, chosen = self._cells.tally, self.strata[0][positions]
+        tally, chosen, parts = self._cells.tally, self._parts.stratum[positions], self._parts.groups
+        sizes = parts._sizes
         return replace(
             self,
             stratum=None if np.ndim(chosen) or not tally.strata_names else tally.strata_names[chosen],
-            _layers=self.strata[1][..., positions],
+            _layers=parts._layers[..., positions],
+            _sizes=sizes and (lambda measure: sizes(measure)[:, positions]),
+            _persons=parts._persons[positions] if sizes else None,
             _members=self._members[np.isin(tally.stratum[self._members], chosen)],
-            _load_rows=lambda: self.rows.take(np.isin(self.rows.stratum, chosen)),
+            _load_rows=lambda: self._rows_in(chosen),
         )
+
+    @cached_property
+    def _rows_by_stratum(self) -> tuple[Array, Array]:
+        order = np.argsort(self.rows.stratum, kind="stable")
+        return order, self.rows.stratum[order]
+
+    def _rows_in(self, strata: Array) -> Rows:
+        order, ordered = self._rows_by_stratum
+        starts, stops = (np.searchsorted(ordered, np.unique(strata), side) for side in ("left", "right"))
+        return self.rows.take(np.sort(order[ranges(starts, stops - starts)[1]]))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -172,7 +232,12 @@ class Groups(Counted):
     def of(cls, groups: Sequence[Group]) -> Groups:
         depth, are_mixed = min(len(group._layers) for group in groups), set(map(type, groups)) != {Group}
         layers = np.array([group._layers[:depth] for group in groups]).transpose(1, 2, 0).copy()
-        return cls(_layers=layers, _cells=groups[0]._cells, _group_at=groups.__getitem__, _are_mixed=are_mixed)
+        joined = cls(_layers=layers, _cells=groups[0]._cells, _group_at=groups.__getitem__, _are_mixed=are_mixed)
+        if not joined._cells.tally.clusters:
+            return joined
+        own = [group._sizes for group in groups if group._sizes]
+        persons = np.array([group.persons for group in groups])
+        return replace(joined, _persons=persons, _sizes=lambda measure: np.transpose([sizes(measure) for sizes in own]))
 
     def __len__(self) -> int:
         return int(self._layers.shape[-1])
@@ -206,7 +271,12 @@ class Groups(Counted):
         def group_at(position: int) -> Group:
             return self[owner[position]].within(position - starts[owner[position]])
 
-        return StrataParts(Groups(_layers=layers, _cells=self._cells, _group_at=group_at), owner, stratum, starts)
+        parts = Groups(_layers=layers, _cells=self._cells, _group_at=group_at)
+        if repeats := self._cells.repeats(members):
+            sizes = cache(partial(repeats.sizes_in_strata, part=part))
+            everyone = measure_of(lambda counts: counts.people, lambda counts: counts.people)
+            parts = replace(parts, _sizes=sizes, _persons=sizes(everyone)[1])
+        return StrataParts(parts, owner, stratum, starts)
 
 
 class StrataParts(NamedTuple):
@@ -239,6 +309,8 @@ class Attribute:
         excluded: Groups that are counted but, by `--exclude-below`, too small to compare.
         is_estimated: Whether its groups are known only as probabilities.
         is_crowded: Whether it has so many groups that only the metrics which were asked for are measured.
+        is_further_cut: Whether it divides a banded column at another point, for the profile's metrics alone.
+        protects_older: Whether it is bands of which only the older are checked, against the younger.
     """
 
     name: str
@@ -250,6 +322,8 @@ class Attribute:
     excluded: Sequence[Group]
     is_estimated: bool
     is_crowded: bool
+    is_further_cut: bool = False
+    protects_older: bool = False
 
     @property
     def is_intersection(self) -> bool:

@@ -53,22 +53,61 @@ class Halves:
     notes: list[str]
 
 
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """The positions of the rows that are in either half, and the rest for each of those."""
+
+    chosen: Array
+    weight: Array
+    count: Array
+    held_out: Array
+    notes: list[str]
+
+
 def tell_apart(row_hash: Array, records: int) -> bool:
     """Whether features with these hashes tell people apart, so that equal records are copies and not look-alikes."""
     return len(pd.unique(row_hash)) >= TELLING * records
 
 
+def number_people(person: Array) -> Array:
+    """For rows among which each person's come together, a number from 0 up for each one's person."""
+    return np.append(0, np.cumsum((np.diff(person) != 0) | (person[1:] < 0)))
+
+
 def halve(rows: Rows, features: list[str], seed: int) -> Halves:
     """The same halves for any order of the rows, and for a count of 2 as for the row twice.
 
-    Each person is drawn separately, except that copies of a record go together and count as one in `Rows.count`.
-    Otherwise a pattern could be confirmed on the very people who suggested it.
+    Each person is drawn separately, with all their rows, except that copies of a record go together and count as one
+    in `Rows.count`. Otherwise a pattern could be confirmed on the very people who suggested it.
     """
     inputs = rows.inputs if features else pd.DataFrame()
     row_hash = row_hashes(inputs[sorted(features)]) if features else np.zeros(len(rows), dtype=np.uint64)
     weight = _rounded(rows.weight / rows.count)
     outcomes = pd.DataFrame(dict(enumerate([*rows.groups.T, rows.label, rows.decision, weight])), copy=False)
     record = row_hash * np.uint64(31) + row_hashes(outcomes)
+    random = np.random.default_rng(seed)
+    draw = _by_person(rows, record, random) if rows.person.max() >= 0 else _by_record(rows, record, row_hash, random)
+    no_scores = np.full(len(draw.chosen), np.nan)
+    halved = replace(rows.take(draw.chosen), score=no_scores, weight=draw.weight, count=draw.count)
+    coded = {name: _feature(inputs[name], rows.count, draw.chosen) for name in sorted(features)}
+    return Halves(halved, draw.held_out, coded, draw.notes)
+
+
+def _by_person(rows: Rows, record: Array, random: np.random.Generator) -> Draw:
+    order = np.lexsort([record, rows.person])
+    person, notes = number_people(rows.person[order]), []
+    inclusion = np.ones(person[-1] + 1)
+    if len(rows) > MOST_RECORDS:
+        first = order[np.unique(person, return_index=True)[1]]
+        inclusion = _inclusion(rows.groups[first], np.bincount(person))
+    drawn, held_out = random.random((2, len(inclusion))) < [inclusion, np.full(len(inclusion), 0.5)]
+    if not drawn.all():
+        notes.append(f"It rests on a weighted sample of {drawn.sum():,} people.")
+    chosen, person = order[drawn[person]], person[drawn[person]]
+    return Draw(chosen, rows.weight[chosen] / inclusion[person], rows.count[chosen], held_out[person], notes)
+
+
+def _by_record(rows: Rows, record: Array, row_hash: Array, random: np.random.Generator) -> Draw:
     _, first, position = np.unique(record, return_index=True, return_inverse=True)
     people = np.bincount(position, rows.count)
     count = np.ceil(people.round(6)).astype(np.int64)
@@ -77,9 +116,7 @@ def halve(rows: Rows, features: list[str], seed: int) -> Halves:
         count[count <= MOST_COPIES] = 1
         if count.sum() < TELLING * people.sum():
             notes.append("Identical records were taken to be copies of one person.")
-    weight = weight[first] * people / count
-
-    random = np.random.default_rng(seed)
+    weight = _rounded(rows.weight / rows.count)[first] * people / count
     if len(first) > MOST_RECORDS:
         inclusion = _inclusion(rows.groups[first], count)
         count, weight = random.binomial(count, inclusion), weight / inclusion
@@ -88,11 +125,7 @@ def halve(rows: Rows, features: list[str], seed: int) -> Halves:
     count = np.concatenate([count - later, later])
     kept = np.flatnonzero(count)
     held_out, distinct = np.divmod(kept, len(first))
-    chosen = first[distinct]
-    count, no_scores = count[kept].astype(float), np.full(len(kept), np.nan)
-    halved = replace(rows.take(chosen), score=no_scores, weight=weight[distinct] * count, count=count)
-    coded = {name: _feature(inputs[name], rows.count, chosen) for name in sorted(features)}
-    return Halves(halved, held_out == 1, coded, notes)
+    return Draw(first[distinct], weight[distinct] * count[kept], count[kept].astype(float), held_out == 1, notes)
 
 
 def _inclusion(groups: Array, count: Array) -> Array:

@@ -62,7 +62,8 @@ def pairs_of(groups: Groups, starts: Mapping[Attribute, int], *, checked: bool) 
     """Each group against its reference or, if `checked`, the pairs that a check compares.
 
     Those are each group against the reference and then every other large group. With a named reference, only pairs
-    that include it count. `starts` gives the position of each attribute's first group.
+    that include it count. Where only the older are protected, no band is compared with an older one.
+    `starts` gives the position of each attribute's first group.
     """
     found = [np.zeros((3, 0), dtype=int)]
     for attribute, start in starts.items():
@@ -74,6 +75,8 @@ def pairs_of(groups: Groups, starts: Mapping[Attribute, int], *, checked: bool) 
         first, second = np.arange(len(attribute.groups)).repeat(len(others)), np.tile(others, len(attribute.groups))
         unknown = start + len(attribute.counted) - 1 if attribute.unknown else -1
         counts = (first == reference) | (second == reference) | (not attribute.reference_is_named)
+        ranks = np.array([group._seniority for group in attribute.groups])
+        counts &= (ranks[first] == ranks[second]) | ((ranks[first] > ranks[second]) & (ranks[first] >= 0))
         pairs = np.array([start + first, start + second, np.full(len(first), unknown)])
         found.append(pairs[:, counts & (first != second)] if checked else pairs)
     return Pairs(groups, *np.hstack(found))

@@ -8,18 +8,25 @@ from fairaudit.evidence.coding import coded_columns
 from fairaudit.records.decision_rule import Cutoff
 from fairaudit.records.records import Records
 from fairaudit.tables.batch import Batch
+from fairaudit.tables.hashing import is_streamed, numbered
+from fairaudit.tables.table import DataTable
 
 #: Published probabilities are rounded, so they may add up to a little over 1.
 MOST_PROBABILITY = 1.02
 MOST_PEOPLE = 1e11
+#: Of a column that may be an id, one value in this many is counted on its own, to see whether any repeats.
+ID_SAMPLING = 4096
 
 
 def is_no_count(count: nw.Expr) -> nw.Expr:
     return (count < 0) | (count > count.floor()) | (count > MOST_PEOPLE)
 
 
-def query(records: Records, cutoff: Cutoff | None, centre: float) -> Batch:
-    """Values are grouped as they are spelt. Whatever is wrong with a row becomes a key, so nothing is dropped."""
+def query(records: Records, cutoff: Cutoff | None, centre: float) -> tuple[Batch, DataTable | None]:
+    """The cells and, where the records have an id, the rows with the number of each one's person and cell.
+
+    Values are grouped as they are spelt. Whatever is wrong with a row becomes a key, so nothing is dropped.
+    """
     kept, keys = coded_columns(records, cutoff)
     sums: dict[str, nw.Expr] = {}
     count, weight, score = nw.col("count"), nw.col("weight"), nw.col("score") - centre
@@ -51,4 +58,14 @@ def query(records: Records, cutoff: Cutoff | None, centre: float) -> Batch:
     sums |= {name: value if people is None else value * people for name, value in values.items()}
 
     sums |= {"rows": nw.col("first").cast(nw.Float64)} if records.having("first") else {}
-    return records.table.count_by([*kept, *records.keys("stratum")], keys, sums)
+    table, kept = records.table, [*kept, *records.keys("stratum", "band")]
+    if records.having("id"):
+        keys["has no id"] = nw.col("id").is_null()
+        rows = table.frame.select("id", *kept, **keys, **sums, **({} if people is None else {"weight": people}))
+        rows = numbered(table.with_frame(rows), person=["id"], cell=[*kept, *keys])
+        return rows.count_by([*kept, *keys, "cell"], {}, {name: nw.col(name) for name in sums}), rows
+    if (maybe := records.keys("maybe id")) and is_streamed(table):
+        table = numbered(table, **{f"{key} sampled": [key] for key in maybe})
+        hashes = {f"{key} sampled": nw.col(f"{key} sampled") for key in maybe}
+        keys |= {name: nw.when(value % ID_SAMPLING == 0).then(value) for name, value in hashes.items()}
+    return table.count_by(kept, keys, sums), None

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_ROWS = 1_000_000
-_ARRAYS = ("label", "decision", "score", "weight", "count", "groups", "position")
+_ARRAYS = ("label", "decision", "score", "weight", "count", "groups", "person", "position")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,7 +35,9 @@ class Rows:
         score: NaN where it is missing.
         weight: The people that the row stands for.
         count: How many of those were really seen. It differs from `weight` in a sample and under `--weight`.
+            A person's several rows share a count of 1, so that sizes take them for copies.
         groups: A column for each sensitive attribute: the number of the row's group, or -1 where it is unknown.
+        person: A number that is equal for one person's rows, or -1 for a row that is a person of its own.
         position: The row's place among those that were read.
     """
 
@@ -45,6 +47,7 @@ class Rows:
     weight: Array
     count: Array
     groups: Array
+    person: Array
     position: Array
     _reader: RowReader = field(repr=False)
 
@@ -77,13 +80,18 @@ class Rows:
         return np.asarray(self._reader.column(name)[self.position])
 
     @property
+    def everyone(self) -> Rows:
+        """All the audited rows, of which these are some."""
+        return self._reader.rows
+
+    @property
     def people(self) -> float:
         """The people that the rows stand for."""
         return float(self.weight.sum())
 
     @cached_property
     def size(self) -> float:
-        """The number of unweighted people who would give the same precision (Kish)."""
+        """The number of unweighted people with one row each who would give the same precision (Kish)."""
         return self.size_of(slice(None))
 
     def size_of(self, which: Array | slice) -> float:
@@ -121,7 +129,9 @@ class RowReader:
     @cached_property
     def rows(self) -> Rows:
         tally = self._tally
-        frame = self.collect(self._records.keys("group", "label", "decision", "score", "count", "weight"))
+        frame = self.collect(
+            self._records.keys("group", "label", "decision", "score", "count", "weight") + self.id_keys
+        )
         rows = self.code(frame)
         weight = rows.weight / Batch(frame).numbers("inclusion", 1)
         keep = np.flatnonzero((rows.decision >= 0) & (weight > 0))
@@ -134,7 +144,15 @@ class RowReader:
         if len(tally.layers) > 1:
             # Survey weights are scaled so that they too add up to the people.
             weight *= tally.people[tally.audited].sum() / weight[keep].sum()
-        return replace(rows, weight=weight).take(keep[np.argsort(rows.score[keep], kind="stable")])
+        rows = replace(rows, weight=weight).take(keep[np.argsort(rows.score[keep], kind="stable")])
+        if not tally.clusters:
+            return rows
+        of_person = np.bincount(rows.person + 1, rows.weight)[rows.person + 1]
+        return replace(rows, count=np.where(rows.person < 0, 1, rows.weight / of_person))
+
+    @property
+    def id_keys(self) -> list[str]:
+        return ["id"] if self._tally.clusters else []
 
     def code(self, frame: nw.DataFrame[Any]) -> Rows:
         """Some records as numbers, in their own order, read just as the tally read them."""
@@ -148,6 +166,7 @@ class RowReader:
             weight=batch.numbers("count", 1) * batch.numbers("weight", 1),
             count=batch.numbers("count", 1),
             groups=coded.groups.astype(np.int16),
+            person=_numbered_in_order(batch) if self.id_keys else np.full(len(batch), -1, dtype=np.int32),
             position=np.arange(len(batch)),
             _reader=self,
         )
@@ -160,6 +179,9 @@ class RowReader:
     def strata(self) -> Array:
         batch = Batch(self.collect(self._records.keys("stratum", "label", "decision", "score")))
         return _positions(codes_of(batch, self._tally.coding.strata), self._tally.strata)
+
+    def bands(self, key: str) -> Array:
+        return np.asarray(Batch(self.collect([key])).numbers(key)[self.rows.position], dtype=int)
 
     def column(self, name: str) -> Array:
         columns = {column.name: column for column in self._records.having("plugin")}
@@ -177,6 +199,14 @@ class RowReader:
             return numbers
         categories = Categories.of(*batch.distinct(column.key), np.ones(len(batch)))
         return categories.named(codes_of(batch, {column.key: categories})[:, 0])
+
+
+def _numbered_in_order(batch: Batch) -> Array:
+    """The ids' ranks as text, which depend neither on the order of the rows nor on the type that a reader gave them."""
+    values, positions = batch.distinct("id")
+    texts = np.array(["" if value is None else str(value) for value in values], dtype=np.dtypes.StringDType())
+    ranks = np.argsort(np.argsort(texts)) - np.count_nonzero(texts == "")
+    return np.asarray(ranks[positions], dtype=np.int32)
 
 
 def _positions(codes: Array, among: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairaudit.errors import InputError
-from fairaudit.evidence.halves import tell_apart
+from fairaudit.evidence.halves import number_people, tell_apart
 from fairaudit.evidence.rows import RowReader
 from fairaudit.evidence.tally import Tally
 from fairaudit.preprocessing import row_hashes
@@ -23,7 +23,7 @@ LEAST_PEOPLE = 20
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class People:
-    """Records in memory, one for each person. `y` is the label: 0 and 1, or a quantity."""
+    """Records in memory, one for each row that a person has. `y` is the label: 0 and 1, or a quantity."""
 
     #: The tally of the records that they come from.
     tally: Tally
@@ -32,13 +32,16 @@ class People:
     groups: Array
     #: The row that each came from. With --count, several share one.
     row: Array
+    #: As in `Rows`.
+    person: Array
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, which: Array) -> "People":
         frame = self.frame.iloc[which].reset_index(drop=True)
-        return People(tally=self.tally, frame=frame, y=self.y[which], groups=self.groups[which], row=self.row[which])
+        arrays = {name: getattr(self, name)[which] for name in ("y", "groups", "row", "person")}
+        return People(tally=self.tally, frame=frame, **arrays)
 
     @cached_property
     def inputs(self) -> pd.DataFrame:
@@ -81,14 +84,18 @@ def split(tally: Tally, seed: int) -> Split:
     content += records.keys("decision", "score") + records.keys("stratum", "weight", "probability")
     row_hash = row_hashes(frame[content])
     identity = row_hashes(frame[[keys[name] for name in records.inputs.identity]])
-    order = np.lexsort([identity, row_hash, rows.label, *rows.groups.T])
+    order = np.lexsort([identity, row_hash, rows.label, *rows.groups.T, rows.person])
     chosen = np.repeat(order, np.where(usable, rows.count, 0).astype(int)[order])
-    people = People(tally=tally, frame=frame, y=rows.label, groups=rows.groups, row=rows.position).take(chosen)
+    people = People(tally=tally, frame=frame, y=rows.label, groups=rows.groups, row=rows.position, person=rows.person)
+    people = people.take(chosen)
 
     random = np.random.default_rng(seed)
     bands = people.y if tally.coding.label else np.digitize(people.y, np.quantile(people.y, [0.25, 0.5, 0.75]))
-    unit = _units(people, row_hash[chosen]) if records.inputs.features else np.arange(len(people))
-    order = np.lexsort([random.permutation(unit[-1] + 1)[unit], *people.groups.T, bands])
+    unit = _units(people, row_hash[chosen])
+    if unit[-1] + 1 < LEAST_PEOPLE:
+        raise InputError(f"training needs {LEAST_PEOPLE} people with a label, and the rows are of {unit[-1] + 1}.")
+    first = np.searchsorted(unit, unit)
+    order = np.lexsort([random.permutation(unit[-1] + 1)[unit], *people.groups[first].T, bands[first]])
     turn = np.cumsum(np.diff(unit[order], prepend=-1) != 0) - 1
     held_out = (np.diff(np.floor(np.arange(turn[-1] + 2) * HELD_OUT + random.random())) > 0)[turn]
     training = order[~held_out]
@@ -98,11 +105,15 @@ def split(tally: Tally, seed: int) -> Split:
 
 
 def _units(people: People, row_hash: Array) -> Array:
-    """What goes to one side together: each person or, where records are mostly copies, all the copies of one.
+    """What goes to one side together: each person's rows or, where records are mostly copies, all the copies of one.
 
     A model would otherwise be tested on the very records that it learned. With few kinds of record, or features
     that do not tell them apart, equal records are simply people who are alike.
     """
+    if people.tally.clusters:
+        return number_people(people.person)
+    if not people.tally.records.inputs.features:
+        return np.arange(len(people))
     changes = (np.diff(row_hash) != 0) | (np.diff(people.y) != 0) | np.diff(people.groups, axis=0).any(axis=1)
     record = np.append(0, np.cumsum(changes))
     records = record[-1] + 1

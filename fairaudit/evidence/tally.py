@@ -1,8 +1,8 @@
 """The one pass over the data: people counted by groups, stratum, label and decision."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,12 +11,16 @@ import numpy as np
 
 from fairaudit import spelling
 from fairaudit.errors import InputError
+from fairaudit.evidence.clusters import Clusters, cluster
 from fairaudit.evidence.coding import UNKNOWN, Coding, codes_of
 from fairaudit.evidence.query import is_no_count, query
 from fairaudit.records.decision_rule import Cutoff
-from fairaudit.records.records import Records
+from fairaudit.records.records import Column, Records
 from fairaudit.stats.estimate import Array
 from fairaudit.tables.batch import Batch, combinations
+
+#: Up to this many rows, every value of a column that may be an id is looked at for repeats. Beyond it, a sample is.
+ALL_IDS_UP_TO = 2_000_000
 
 
 class GroupProbabilities(NamedTuple):
@@ -38,6 +42,8 @@ class Tally:
     coding: Coding
     #: A column for each sensitive attribute.
     groups: Array
+    #: For a column with further cuts, by its key: how many of them each cell has passed.
+    bands: dict[str, Array]
     #: Each cell's stratum, and for each stratum its code in every column of strata.
     stratum: Array
     strata: Array
@@ -56,6 +62,12 @@ class Tally:
     score_sum: Array
     score_squares: Array
     probabilities: GroupProbabilities | None
+    #: None unless some person has several rows.
+    clusters: Clusters | None = None
+    #: The columns that may be ids with repeats.
+    maybe_repeated: Sequence[Column] = ()
+    #: One that repeats but was not taken for an id, and the sensitive column in which its repeats differ.
+    doubted_id: tuple[str, str] | None = None
 
     @property
     def people(self) -> Array:
@@ -93,7 +105,7 @@ def count(records: Records, coding: Coding | None = None) -> Tally:
     """Group in the engine that holds the records, then tidy the spelling of what comes back."""
     table, cutoff = records.table, records.cutoff()
     centre = cutoff.value if cutoff else float(np.median(table.peek("score") or [0])) if records.having("score") else 0
-    cells = query(records, cutoff, centre)
+    cells, by_person = query(records, cutoff, centre)
     if not len(cells):
         raise InputError(f"{table.name} has no rows to audit, so there is nothing to compare.")
 
@@ -110,11 +122,12 @@ def count(records: Records, coding: Coding | None = None) -> Tally:
     if keys:
         values, positions = cells.distinct("decision")
         recorded = np.array([keys.index(key) if key in keys else 0 for key in map(spelling.key, values)])[positions]
-    return Tally(
+    tally = Tally(
         records=records,
         cutoff=cutoff,
         coding=coding,
         groups=coded.groups,
+        bands={key: cells.numbers(key).astype(int) for key in records.keys("band")},
         stratum=stratum,
         strata=strata[first],
         label=coded.label,
@@ -129,7 +142,22 @@ def count(records: Records, coding: Coding | None = None) -> Tally:
         score_sum=sums("score sum"),
         score_squares=sums("score squares"),
         probabilities=_probabilities(cells, sums, len(records.having("probability"))),
+        maybe_repeated=[column for column in records.having("maybe id") if _may_repeat(cells, column)],
     )
+    if by_person is None:
+        return tally
+    clusters = cluster(by_person, cells, tally.groups, tally.audited, records.having("id")[0].name)
+    has_repeats = clusters.audited < people[tally.audited].sum() or records.having("weight")
+    return replace(tally, clusters=clusters) if has_repeats else tally
+
+
+def _may_repeat(cells: Batch, column: Column) -> bool:
+    rows, key = cells.numbers("records"), f"{column.key} sampled"
+    if key not in cells or rows.sum() <= ALL_IDS_UP_TO:
+        return True
+    values, positions = cells.distinct(key)
+    times = np.bincount(positions % len(values), rows).tolist()
+    return any(seen > 1 for value, seen in zip(values, times, strict=True) if spelling.key(value))
 
 
 def _refuse_impossible(cells: Batch, sums: Callable[[str], Array], records: Records) -> None:

@@ -1,4 +1,4 @@
-"""What every metric is, and the two simplest kinds."""
+"""What every metric is, and the simplest kind."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Set
@@ -74,20 +74,6 @@ class Metric(ABC):
 
     def describe(self, **more: Any) -> MetricInfo:
         return MetricInfo(**{name: getattr(self, name) for name in _SHOWN}, **more)
-
-
-@dataclass(kw_only=True, eq=False)
-class Statistic(Metric):
-    """A value for everyone and for each group.
-
-    Attributes:
-        compute: Takes a `Group` and returns its `Estimate`.
-    """
-
-    compute: Callable[[Group], Estimate]
-
-    def measure(self, evidence: Evidence) -> Iterable[Result]:
-        return [self.measurement(group, self.compute(group)) for group in evidence.groups]
 
 
 @dataclass(kw_only=True, eq=False)

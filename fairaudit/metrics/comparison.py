@@ -1,9 +1,10 @@
 """Metrics that compare one group with another. These are the ones that a profile can check."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from fairaudit.evidence.pairs import Pairs
 from fairaudit.metrics.base import Metric
 from fairaudit.schema import Measurement, MetricInfo
 from fairaudit.stats.estimate import Estimate, Figures
+
+Made = TypeVar("Made", bound="Comparison")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,3 +101,35 @@ class Comparison(Metric):
 
     def describe(self, **more: Any) -> MetricInfo:
         return super().describe(parity=self.parity, rate=self.of.name, **more)
+
+
+@dataclass(kw_only=True, eq=False)
+class Comparable(Metric, Generic[Made]):
+    """A value for each group, whose ratio and difference between groups are metrics too."""
+
+    higher_is: Direction | None = None
+
+    @abstractmethod
+    def _comparison(self, is_ratio: bool, **described: Any) -> Made: ...
+
+    def ratio(self, name: str = "", title: str = "", meaning: str = "") -> Made:
+        """Each group's value divided by the reference group's."""
+        meaning = meaning or f"The group's {self.title.lower()} divided by the reference group's."
+        return self._derived("ratio", name, title, meaning)
+
+    def difference(self, name: str = "", title: str = "", meaning: str = "") -> Made:
+        """Each group's value less the reference group's."""
+        unit = ", in percentage points" if self.unit == "share" else ""
+        meaning = meaning or f"The group's {self.title.lower()} less the reference group's{unit}."
+        return self._derived("difference", name, title, meaning)
+
+    def _derived(self, kind: str, name: str, title: str, meaning: str) -> Made:
+        return self._comparison(
+            kind == "ratio",
+            name=name or f"{self.name}_{kind}",
+            title=title or f"{self.title} {kind}",
+            meaning=meaning,
+            needs=self.needs,
+            higher_is=self.higher_is,
+            on_request=self.on_request,
+        )

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from fairaudit import stats
-from fairaudit.evidence.evidence import Direction, Evidence
+from fairaudit.evidence.evidence import Evidence
 from fairaudit.evidence.groups import Counted, Counts, Selector
 from fairaudit.evidence.pairs import Pairs
 from fairaudit.formats import number
 from fairaudit.metrics.adjustment import Stratified
 from fairaudit.metrics.base import Metric
-from fairaudit.metrics.comparison import Comparison, Contrast
+from fairaudit.metrics.comparison import Comparable, Comparison, Contrast
 from fairaudit.schema import Measurement, MetricInfo, Unit
 from fairaudit.stats import Array, Estimate, Share, StrataTables
 from fairaudit.stats.estimate import quietly
 
 
 @dataclass(kw_only=True, eq=False)
-class Rate(Metric):
+class Rate(Comparable["RateComparison"]):
     """A share of each group, which gets intervals, weights, comparisons and strata with no more work.
 
     `given` and `event` may use the placeholders {favorable}, {unfavorable}, {positive_decision},
@@ -41,7 +41,6 @@ class Rate(Metric):
 
     of: Selector
     among: Selector
-    higher_is: Direction | None = None
     given: str | None = None
     event: str | None = None
     empty: str = "Nobody is in the denominator."
@@ -70,20 +69,8 @@ class Rate(Metric):
     def describe(self, **more: Any) -> MetricInfo:
         return super().describe(numerator=self.numerator, **more)
 
-    def ratio(self, name: str = "", title: str = "", meaning: str = "") -> "RateComparison":
-        """Each group's rate divided by the reference group's."""
-        meaning = meaning or f"The group's {self.title.lower()} divided by the reference group's."
-        return self._comparison("ratio", name or f"{self.name}_ratio", title or f"{self.title} ratio", meaning)
-
-    def difference(self, name: str = "", title: str = "", meaning: str = "") -> "RateComparison":
-        """Each group's rate less the reference group's."""
-        meaning = meaning or f"The group's {self.title.lower()} less the reference group's, in percentage points."
-        name, title = name or f"{self.name}_difference", title or f"{self.title} difference"
-        return self._comparison("points", name, title, meaning)
-
-    def _comparison(self, unit: Unit, name: str, title: str, meaning: str) -> "RateComparison":
-        inherited: dict[str, Any] = {"needs": self.needs, "higher_is": self.higher_is, "on_request": self.on_request}
-        return RateComparison(name=name, title=title, meaning=meaning, unit=unit, of=self, **inherited)
+    def _comparison(self, is_ratio: bool, **described: Any) -> "RateComparison":
+        return RateComparison(of=self, unit="ratio" if is_ratio else "points", **described)
 
 
 @dataclass(kw_only=True, eq=False)

@@ -25,6 +25,8 @@ class Outcomes:
 
     y: Array
     groups: Array
+    #: As in `Rows`. Intervals and tests take a person's rows for copies, which never claims too much.
+    person: Array
     decision: Array
     prediction: Array | None
     constraint: Constraint
@@ -33,17 +35,28 @@ class Outcomes:
 
     @classmethod
     def joined(cls, parts: list["Outcomes"]) -> "Outcomes":
-        arrays = ["y", "groups", "decision"] + ["prediction"] * (parts[0].prediction is not None)
+        arrays = ["y", "groups", "person", "decision"] + ["prediction"] * (parts[0].prediction is not None)
         joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
         return replace(parts[0], **joined)
 
     @cached_property
+    def _rows_each(self) -> Array:
+        """For each row, the number of its person's rows."""
+        return np.where(self.person < 0, 1, np.bincount(self.person + 1)[self.person + 1])
+
+    def worth(self, names: Sequence[str]) -> Array:
+        """For each of the groups, what one row is worth in people."""
+        if self.person.max() < 0:
+            return np.ones(len(names))
+        return np.asarray(1 / pd.Series(self._rows_each).groupby(self.groups).mean()[list(names)].to_numpy())
+
+    @cached_property
     def quality(self) -> Estimate:
         """Accuracy, or for a regression the RMSE."""
-        n = len(self.y)
+        n, size = len(self.y), len(self.y) ** 2 / self._rows_each.sum()
         if self.prediction is None:
-            return Share(int(np.sum(self.decision == self.y)), n).estimate()
-        squares = stats.mean_size(Moments.of((self.prediction - self.y) ** 2, np.ones(n), n, n), 2)
+            return Share(int(np.sum(self.decision == self.y)), n, size, n).estimate()
+        squares = stats.mean_size(Moments.of((self.prediction - self.y) ** 2, np.ones(n), n, size), 2)
         return Estimate(squares.value**0.5, squares.low**0.5, squares.high**0.5, n)
 
     def loss(self, baseline: "Outcomes") -> float:
@@ -71,7 +84,8 @@ class Outcomes:
     def gap(self) -> Estimate:
         names, table = self.table(self, self.too_small)
         among = [table[:, labels].sum(axis=(1, 3)) for labels in CONSTRAINT_LABELS[self.constraint]]
-        return stats.widest_gap([("", Share(cells[:, 1], cells.sum(axis=1))) for cells in among], names)
+        totals, worth = [(cells[:, 1], cells.sum(axis=1)) for cells in among], self.worth(names)
+        return stats.widest_gap([("", Share(count, total, total * worth, total)) for count, total in totals], names)
 
     def table(self, other: "Outcomes", without: Sequence[str] = ()) -> tuple[list[str], Array]:
         """The known groups, and their people by group, label, this decision and the other's."""
@@ -87,13 +101,13 @@ def narrowing(before: Outcomes, after: Outcomes, seed: int) -> tuple[Estimate, f
 
     Both models decided on the same people, so the bootstrap redraws each group's people with both decisions.
     """
-    _, table = before.table(after, before.too_small)
+    names, table = before.table(after, before.too_small)
     if not before.gap.defined or not after.gap.defined:
         return Estimate.undefined("The gap is undefined."), 1.0
     random = np.random.default_rng(seed)
     gaps = []
     for labels in CONSTRAINT_LABELS[before.constraint]:
-        cells = table[:, labels].sum(axis=1).reshape(-1, 4)
+        cells = table[:, labels].sum(axis=1).reshape(-1, 4) * before.worth(names)[:, None]
         cells = cells[cells.sum(axis=1) > 0]
         # Jeffreys' prior, so that a cell that happens to be empty in a small group is not taken as impossible.
         draws = random.gamma(cells + 0.25, size=(DRAWS, *cells.shape))
@@ -115,7 +129,8 @@ def changes(before: Outcomes, after: Outcomes, adverse: bool) -> list[Change]:
     ]
 
 
-def levels_down(moves: list[Change]) -> bool:
+def levels_down(moves: list[Change], outcomes: Outcomes) -> bool:
     """Whether some group clearly loses and none clearly gains, by McNemar's test."""
     z = [(move.gained - move.lost) / max(move.gained + move.lost, 1) ** 0.5 for move in moves]
-    return min(z, default=0) < -1.96 and max(z) < 1.96
+    z = list(np.sqrt(outcomes.worth([move.group for move in moves])) * z)
+    return bool(min(z, default=0) < -1.96 and max(z) < 1.96)

@@ -30,7 +30,7 @@ class Tried:
 
     @property
     def levels_down(self) -> bool:
-        return levels_down(self.changes) and self.narrowing.value > 0
+        return levels_down(self.changes, self.fitted.chosen.held_out) and self.narrowing.value > 0
 
 
 class Recommendation(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairaudit.evidence.grouping import LARGE_PEOPLE
+from fairaudit.evidence.halves import number_people
 from fairaudit.evidence.split import FOLDS, People
 from fairaudit.mitigation.base import Mitigator
 from fairaudit.mitigation.outcomes import Outcomes
@@ -48,7 +49,8 @@ class Search:
         folds = [split.folds == fold for fold in range(min(int(np.searchsorted(sizes, ENOUGH_TO_VALIDATE)) + 1, FOLDS))]
         self._validators = [(split.training.take(fold), trainer.training_groups[fold]) for fold in folds]
         self._held_out = split.held_out, trainer.groups(split.held_out)
-        held_out = Counter(self._held_out[1])
+        persons = zip(self._held_out[1].tolist(), number_people(split.held_out.person).tolist(), strict=True)
+        held_out = Counter(name for name, _ in set(persons))
         names = {*trainer.training_groups, *held_out} - {""}
         small = sorted(name for name in names if held_out[name] < LARGE_PEOPLE)
         #: The groups that are left out of the gap, unless that would leave nothing to compare.
@@ -109,6 +111,7 @@ class Search:
         return Outcomes(
             y=people.y,
             groups=groups,
+            person=people.person,
             decision=np.asarray(decision if scores is None else trainer.system.rule.decide(scores), dtype=int),
             prediction=scores if trainer.evidence.roles.task == "regression" else None,
             constraint=trainer.constraint,

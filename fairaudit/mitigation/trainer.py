@@ -106,7 +106,7 @@ class Trainer:
                 "column": sensitive.column,
                 "cuts": list(sensitive.cuts),
                 "names": {key: found.names[position] for key, position in found.positions.items()},
-                "unknown": [spelling.key(value) for value in sensitive.unknown],
+                "unknown": sorted({*map(spelling.key, sensitive.unknown), *found.unknown}),
             }
         outcome = coding.label.describe() if coding.label else None
         # The user's threshold carries over only to scores on the same scale.

@@ -104,5 +104,6 @@ def _classes(records: Records, model: Model, first: nw.DataFrame[Any]) -> Classe
 
 def _blank(records: Records, batch: nw.DataFrame[Any]) -> nw.Series[Any]:
     """The rows with nothing in them, which a model would otherwise score as people."""
-    empty = [nw.col(column.key).is_null() for column in records.columns if column.role not in ("group", "plugin")]
+    unused = ("group", "band", "plugin", "id", "maybe id")
+    empty = [nw.col(column.key).is_null() for column in records.columns if column.role not in unused]
     return batch.select(blank=nw.all_horizontal(*empty, ignore_nulls=False)).get_column("blank")

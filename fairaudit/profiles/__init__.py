@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from fairaudit.config import Engagement, Strict, Text, read_toml, validate
 from fairaudit.errors import InputError, did_you_mean
 
-Condition = Literal["decisions", "scores", "median", "favorable", "adverse"]
+Condition = Literal["decisions", "scores", "median", "regression", "favorable", "adverse", "rare"]
 
 
 class Check(Strict):
@@ -82,12 +82,16 @@ class Profile(Strict):
     citations: list[str] = Field(default_factory=list)
     #: Shown beside the verdict on page 1.
     notice: str | None = None
-    #: The most favored large group unless one is named; the most favored of any size; or always a named one.
-    reference: Literal["large", "highest", "named"] = "large"
+    #: The most favored large group, or of any size, unless one is named; always the latter; or always a named one.
+    reference: Literal["large", "highest-unless-named", "highest", "named"] = "large"
+    #: Whether scores that have no threshold can pass on checks of their split at the median alone.
+    median_suffices: bool = False
     #: The most that --exclude-below may be.
     most_excluded: float = Field(1, ge=0, le=1)
     #: Cut points for a numeric sensitive column whose name has this word.
     bands: dict[str, list[float]] = Field(default_factory=dict)
+    #: As `bands`, but those at or past each point are compared with everyone below it, and never the other way.
+    protects_older: dict[str, list[float]] = Field(default_factory=dict)
     combine: list[Combination] = Field(default_factory=list)
     #: Keeps a mitigator that needs a person's group to decide from being recommended.
     bars_group_at_decision: bool = False

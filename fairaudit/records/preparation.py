@@ -33,7 +33,7 @@ def prepare(table: DataTable, config: Config, profile: Profile) -> Prepared:
     for text in config.exclude:
         column, value = Assignment.require("--exclude", text, table.columns, f"a column of {table.name}")
         prepared = _exclude(prepared, column, value, config.count and table.column(config.count, "--count"))
-    prepared = replace(prepared, sensitive=read_sensitive(prepared.table, config.sensitive, config.unknown, profile))
+    prepared = replace(prepared, sensitive=read_sensitive(prepared.table, config, profile))
     for rule in profile.combine:
         prepared = _combine(prepared, rule)
     return prepared
@@ -71,8 +71,8 @@ def _combine(prepared: Prepared, rule: Combination) -> Prepared:
     def distinct(column: str) -> list[Any]:
         return list(table.collect(table.frame.select(column).drop_nulls().unique().head(MAX_GROUPS))[column].to_list())
 
-    yes, no = set(map(spelling.key, rule.yes)), set(map(spelling.key, [*rule.no, *over.unknown, ""]))
-    answers = distinct(second)
+    yes, no = set(map(spelling.key, rule.yes)), set(map(spelling.key, [*rule.no, ""]))
+    answers = [value for value in distinct(second) if not over.is_unknown(value)]
     if strangers := [value for value in answers if spelling.key(value) not in yes | no]:
         raise InputError(
             f"the profile reads '{second}' as {rule.value} or not, and cannot place: {listing(strangers)}. Mark a "

@@ -13,6 +13,7 @@ from fairaudit.config import Config
 from fairaudit.errors import InputError
 from fairaudit.records.classes import Positives
 from fairaudit.records.decision_rule import Cutoff, DecisionRule
+from fairaudit.records.identity import named_like_ids, tidy_ids
 from fairaudit.records.preparation import Prepared
 from fairaudit.records.roles import Roles
 from fairaudit.tables.features import typed
@@ -22,8 +23,22 @@ if TYPE_CHECKING:
     import pandas as pd
 
 #: "input" is for a model and "plugin" for a plugin. "first" marks one of the records that a counted row was made into.
+#: A "maybe id" is named like a person's identifier, where the user named none. A "band" is among further cuts.
 Role = Literal[
-    "group", "probability", "stratum", "label", "decision", "score", "count", "weight", "first", "input", "plugin"
+    "group",
+    "band",
+    "probability",
+    "stratum",
+    "label",
+    "decision",
+    "score",
+    "count",
+    "weight",
+    "id",
+    "maybe id",
+    "first",
+    "input",
+    "plugin",
 ]
 _THOUSANDS = re.compile(r"\d{1,3}\.000")
 
@@ -83,6 +98,12 @@ class Records:
         known = {column.key: column for column in [*(Column(role, role, role) for role in outputs), *self.columns]}
         return replace(self, table=table, columns=[column for key, column in known.items() if key in present])
 
+    def identified_by(self, column: Column) -> Records:
+        """With one of the columns that may be an id as the id."""
+        frame = self.table.frame.with_columns(id=tidy_ids(self.table, column.key)).drop(self.keys("maybe id"))
+        columns = [*(other for other in self.columns if other.role != "maybe id"), Column("id", column.name, "id")]
+        return replace(self, table=self.table.with_frame(frame), columns=columns)
+
     def cutoff(self) -> Cutoff | None:
         """Where the scores are divided, if the decisions come from them."""
         return self.rule.cutoff(self.table) if self.having("score") and not self.having("decision") else None
@@ -105,6 +126,8 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
             found[Column(role, name, f"{role} {index}")] = values
 
     add("group", {sensitive.column: sensitive.groups(table) for sensitive in roles.sensitive})
+    further = [replace(sensitive, cuts=sensitive.further_cuts) for sensitive in roles.sensitive]
+    add("band", {sensitive.column: sensitive.groups(table) for sensitive in further if sensitive.cuts})
     add("stratum", {name: nw.col(name) for name in roles.strata})
     # With no predictions, the quantity itself is audited.
     score = roles.score or (roles.label if is_regression and not has_model else None)
@@ -115,6 +138,12 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
             found[Column(role, name, role)] = table.number(name) if is_number else nw.col(name)
     if roles.count and (grouped := next(filter(_THOUSANDS.fullmatch, map(str, table.peek(roles.count))), None)):
         raise InputError(f"in column '{roles.count}', '{grouped}' may be thousands. Write counts as plain digits.")
+    if roles.id:
+        found[Column("id", roles.id, "id")] = tidy_ids(table, roles.id)
+    elif config.id is None and not roles.count:
+        # A row that stands for many people has no one person's id.
+        likely = [name for name in named_like_ids(table.columns) if name not in roles.columns]
+        add("maybe id", {name: nw.col(name) for name in likely if not table.nested([name])})
     add("probability", {name: table.number(name) for name in roles.probabilities.values()})
     add("input", _inputs(table, roles, inputs))
     named = inputs.for_plugins.items()

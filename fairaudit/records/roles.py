@@ -8,6 +8,7 @@ from fairaudit import spelling
 from fairaudit.assignments import Assignment, sides, split_bands
 from fairaudit.config import Config, Task
 from fairaudit.errors import InputError, did_you_mean
+from fairaudit.records.identity import NO_ID
 from fairaudit.records.sensitive import Sensitive
 from fairaudit.tables.table import DataTable
 
@@ -74,10 +75,11 @@ def resolve_roles(table: DataTable, config: Config, sensitive: Sequence[Sensitiv
         score=column("score"),
         count=column("count"),
         weight=column("weight"),
-        id=column("id"),
+        id=None if _names_no_id(config.id, table) else column("id"),
         task=config.task or model_task or _infer_task(table, label, config),
     )
-    if twice := next((name for name in roles.columns if roles.columns.count(name) > 1), None):
+    named = [*roles.columns, *filter(None, [roles.id])]
+    if twice := next((name for name in named if named.count(name) > 1), None):
         raise InputError(f"column '{twice}' is given two roles. Give it one.")
     if decision and roles.task == "regression":
         raise InputError("a regression has numeric predictions, not decisions. Give them with --score, not --decision.")
@@ -97,6 +99,10 @@ def wanted_columns(config: Config) -> list[str]:
 def scores_as_decisions(column: str) -> InputError:
     remedy = f"Give it as a score with the threshold that was used, for example: --score '{column}' --threshold 0.5"
     return InputError(f"column '{column}' holds scores, not decisions. {remedy}")
+
+
+def _names_no_id(name: str | None, table: DataTable) -> bool:
+    return spelling.key(name) in ("", NO_ID) and not spelling.find(name or "", table.columns)
 
 
 def _target(text: str, names: list[str]) -> str:

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import narwhals as nw
 
 from fairaudit import spelling
 from fairaudit.assignments import Assignment, split_bands
+from fairaudit.config import Config
 from fairaudit.errors import InputError
 from fairaudit.profiles import Profile
-from fairaudit.tables.table import DataTable
+from fairaudit.records.unknowns import means_unknown
+from fairaudit.tables.table import BATCH_ROWS, PEEK_ROWS, DataTable, stripped
 
 MAX_ATTRIBUTES = 8
 MAX_GROUPS = 500
@@ -21,10 +23,23 @@ MAX_GROUPS = 500
 class Sensitive:
     column: str
     cuts: tuple[float, ...] = ()
+    #: The values that the user says mean that the group is not known, and those that are groups whatever they say.
     unknown: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
+    #: For a column of numbers, the words in it that plainly mean the same.
+    non_answers: tuple[str, ...] = ()
+    #: Where the profile protects only the older: from what age, and the further ages at which it compares them.
+    protected_from: float | None = None
+    further_cuts: tuple[float, ...] = ()
+
+    def is_unknown(self, value: object) -> bool:
+        key = spelling.key(value)
+        if key in map(spelling.key, self.unknown):
+            return True
+        return key not in map(spelling.key, self.known) and means_unknown(value, self.column)
 
     def numbers(self, table: DataTable) -> nw.Expr:
-        return table.number(self.column, self.unknown)
+        return table.number(self.column, [*self.unknown, *self.non_answers])
 
     def groups(self, table: DataTable) -> nw.Expr:
         """The column as it stands, or the number of its band, with -1 for unknown."""
@@ -40,45 +55,76 @@ def band_names(cuts: Sequence[float]) -> list[str]:
     return [f"under {shown[0]}", *(f"{low} to under {high}" for low, high in pairwise(shown)), f"{shown[-1]} and over"]
 
 
-def read_sensitive(table: DataTable, specs: Sequence[str], unknown: Sequence[str], profile: Profile) -> list[Sensitive]:
+def read_sensitive(table: DataTable, config: Config, profile: Profile) -> list[Sensitive]:
     columns, meanings = [], {rule.name: rule.name for rule in profile.combine}
-    for spec in dict.fromkeys(specs):
+    for spec in dict.fromkeys(config.sensitive):
         name, points = split_bands(spec, table.columns)
         column = meanings[spec] = meanings[name] = table.column(name, "--sensitive")
-        cuts = {cut for cut in map(spelling.number, points) if cut is not None and math.isfinite(cut)}
-        if not cuts >= set(map(spelling.number, points)):
-            raise InputError(f"in '{spec}', the cut points must be numbers, for example: --sensitive '{name}:25,40'")
-        columns.append((column, tuple(sorted(cuts)) or _profile_cuts(table, column, profile)))
+        columns.append(
+            _with_profile(Sensitive(column=column, cuts=read_cuts(spec, points, "--sensitive")), table, profile)
+        )
     if len(columns) > MAX_ATTRIBUTES:
         raise InputError(f"an audit takes at most {MAX_ATTRIBUTES} sensitive columns. Split it into several.")
-    assignments, found = [Assignment.parse(text, meanings) for text in unknown], []
-    for column, cuts_given in columns:
-        if not cuts_given and len({spelling.key(value) for value in table.peek(column)}) > MAX_GROUPS + 1:
-            raise too_many_groups(column)
+
+    def values_for(column: str, texts: Sequence[str]) -> tuple[str, ...]:
         names = [None, column, *(rule.name for rule in profile.combine if has_word(column, rule.column))]
-        values = tuple(assignment.value for assignment in assignments if assignment.column in names)
-        found.append(Sensitive(column=column, cuts=cuts_given, unknown=values))
+        assignments = [Assignment.parse(text, meanings) for text in texts]
+        return tuple(assignment.value for assignment in assignments if assignment.column in names)
+
+    found = []
+    for sensitive in columns:
+        column = sensitive.column
+        unknown, known = values_for(column, config.unknown), values_for(column, config.known)
+        for value in (value for value in known if spelling.find(value, unknown) is not None):
+            raise InputError(f"'{value}' is both --known and --unknown in '{column}'. Keep one, or write COL=VALUE.")
+        if not sensitive.cuts and len({spelling.key(value) for value in table.peek(column)}) > MAX_GROUPS + 1:
+            raise too_many_groups(column)
+        non_answers = _non_answers(table, column) if sensitive.cuts else ()
+        found.append(replace(sensitive, unknown=unknown, known=known, non_answers=non_answers))
     return found
+
+
+def read_cuts(spec: str, points: Sequence[str], flag: str) -> tuple[float, ...]:
+    cuts = {cut for cut in map(spelling.number, points) if cut is not None and math.isfinite(cut)}
+    if not cuts >= set(map(spelling.number, points)):
+        example = f"{flag} '{spec.rpartition(':')[0]}:25,40'"
+        raise InputError(f"in '{spec}', the cut points must be numbers, for example: {example}")
+    return tuple(sorted(cuts))
+
+
+def _non_answers(table: DataTable, column: str) -> tuple[str, ...]:
+    """Among the first rows. A word that first comes later is refused as no number, and --unknown settles it."""
+    first = table.frame.head(BATCH_ROWS).select(column)
+    if first.head(PEEK_ROWS).collect_schema()[column].is_numeric():
+        return ()
+    texts = table.collect(first.select(stripped(column)).filter(~nw.col(column).str.contains(r"\d")).unique())[column]
+    words = {spelling.tidy(text) for text in texts.to_list()}
+    return tuple(sorted(word for word in words if means_unknown(word, column)))
 
 
 def has_word(name: str, words: Sequence[str]) -> bool:
     return bool(set(map(str.casefold, words)) & spelling.words(name))
 
 
-def too_many_groups(column: str) -> InputError:
+def too_many_groups(column: str, finding: str = f"has more than {MAX_GROUPS} different values") -> InputError:
     return InputError(
-        f"column '{column}' has more than {MAX_GROUPS} different values, which is too many groups to compare. "
-        f"If it is an ID, choose another column. If it is a number, band it: --sensitive '{column}:25,40'"
+        f"column '{column}' {finding}, which is too many groups to compare. If it is an ID, choose another column. "
+        f"If it is a number, band it: --sensitive '{column}:25,40'. If it is a date of birth, give ages and band those."
     )
 
 
-def _profile_cuts(table: DataTable, column: str, profile: Profile) -> tuple[float, ...]:
+def _with_profile(sensitive: Sensitive, table: DataTable, profile: Profile) -> Sensitive:
     """A profile's bands apply to a column of numbers that the user has not banded."""
-    for word, cuts in profile.bands.items():
-        if has_word(column, [word]):
-            values = table.peek(column)
-            numbers = [number for number in map(spelling.number, values) if number is not None]
-            # Codes such as 1 to 5 for age groups are no ages.
-            if len(numbers) > len(values) / 2 and max(numbers) >= min(cuts) / 2:
-                return tuple(sorted(set(cuts)))
-    return ()
+    for word, points in (profile.bands | profile.protects_older).items():
+        if not has_word(sensitive.column, [word]) or not points:
+            continue
+        cuts, is_older = tuple(sorted(set(points))), word in profile.protects_older
+        sensitive = replace(sensitive, protected_from=cuts[0] if is_older else None)
+        values = table.peek(sensitive.column)
+        numbers = [number for number in map(spelling.number, values) if number is not None]
+        # Codes such as 1 to 5 for age groups are no ages.
+        if not sensitive.cuts and len(numbers) > len(values) / 2 and max(numbers) >= cuts[0] / 2:
+            return (
+                replace(sensitive, cuts=cuts[:1], further_cuts=cuts[1:]) if is_older else replace(sensitive, cuts=cuts)
+            )
+    return sensitive

@@ -1,16 +1,27 @@
 """Writing the report's files: all of them or none."""
 
+import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fairaudit.config import Config
 from fairaudit.errors import InputError, PdfUnavailable
+from fairaudit.readers import as_path
 from fairaudit.report.junit import render_junit
 from fairaudit.report.spreadsheet import render_csv
 from fairaudit.report.stored import render_json
 from fairaudit.schema import Report
 
 _DATA = {"json": ("json", render_json), "csv": ("csv", render_csv), "junit": ("xml", render_junit)}
+
+
+def refuse_overwriting(config: Config, folder: Path, formats: Collection[str]) -> None:
+    """A gate whose baseline is replaced would trip once, and then take the worsening for normal."""
+    written = [file for kind in formats if (file := folder.expanduser() / f"report.{kind}").is_file()]
+    for name, path in [("data", as_path(config.data)), ("baseline", as_path(config.baseline))]:
+        if written and path and os.path.isfile(path) and any(map(path.samefile, written)):  # noqa: PTH113
+            raise InputError(f"the report would overwrite the {name}, {path}. Choose another folder with --out.")
 
 
 def save_report(

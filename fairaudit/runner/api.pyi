@@ -30,6 +30,7 @@ def audit(
     task: Task | None = None,
     reference: Values = None,
     unknown: Values = None,
+    known: Values = None,
     exclude: Values = None,
     exclude_below: float | None = None,
     weight: str | None = None,
@@ -55,6 +56,7 @@ def audit(
     seed: int | None = None,
     wording: Mapping[str, str] | None = None,
     engagement: Mapping[str, Any] | None = None,
+    accepted: Sequence[Mapping[str, Any]] | None = None,
     options: Mapping[str, Mapping[str, Any]] | None = None,
     plugins: Iterable[object] = (),
 ) -> AuditResult: ...

@@ -12,14 +12,19 @@ from fairaudit.config import Config, flag
 from fairaudit.errors import InputError, listing, near_twin
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.records.classes import MODEL
+from fairaudit.records.sensitive import too_many_groups
+from fairaudit.records.unknowns import AMBIGUOUS
 
 CLEAR_ASSOCIATION = 0.001
+#: In a very small table, this many may be alone in groups that are real.
+FEW_ALONE = 8
 
 
 def refuse_misleading(evidence: Evidence, config: Config) -> None:
     evidence.records.positives.refuse_unused(evidence.classes)
-    _refuse_nothing_to_compare(evidence)
     _refuse_misspelt_unknowns(evidence)
+    _refuse_false_groups(evidence)
+    _refuse_nothing_to_compare(evidence)
     _refuse_blank_for_no(evidence)
     for name in ("threshold", "budget", "score_direction"):
         if getattr(config, name) is not None and not evidence.everyone.counts.scored:
@@ -37,11 +42,15 @@ def refuse_misleading(evidence: Evidence, config: Config) -> None:
 def _refuse_nothing_to_compare(evidence: Evidence) -> None:
     if not evidence.everyone.counts.people:
         raise InputError("no row has a value to audit, so there is nothing to compare. Check the columns' names.")
-    singles = evidence.singles
+    singles, taken = (
+        evidence.singles,
+        [name for found in evidence.tally.coding.groups.values() for name in found.unknown.values() if name],
+    )
     if all(len(attribute.groups) < 2 for attribute in singles):
         known = {one.name: f"only {one.groups[0].name}" if one.groups else "no known group" for one in singles}
         found = "; ".join(f"'{name}' has {groups}" for name, groups in known.items())
-        raise InputError(f"there is nothing to compare: {found}. An audit needs at least two groups.")
+        remedy = f" If '{taken[0]}' is one, add --known {shlex.quote(taken[0])}" if taken else ""
+        raise InputError(f"there is nothing to compare: {found}. An audit needs at least two groups.{remedy}")
 
 
 def _refuse_blank_for_no(evidence: Evidence) -> None:
@@ -57,17 +66,34 @@ def _refuse_blank_for_no(evidence: Evidence) -> None:
 
 
 def _refuse_misspelt_unknowns(evidence: Evidence) -> None:
-    """An --unknown value may be absent from this month's file, but not while a near twin of it is present."""
+    """A value may be absent from this month's file, but not while a near twin of it is present."""
     columns = list(zip(evidence.roles.sensitive, evidence.tally.coding.groups.values(), strict=True))
-    for value in dict.fromkeys(value for sensitive, _ in columns for value in sensitive.unknown):
-        where = [found for sensitive, found in columns if value in sensitive.unknown]
-        if any(spelling.key(value) in found.unknown for found in where):
-            continue
-        if (assignment := Assignment(None, value)).seems_misspelt:
-            names = [sensitive.column for sensitive, _ in columns]
-            raise assignment.no_such_column("--unknown", names, "a sensitive column")
-        if twin := near_twin(value, [name for found in where for name in found.names]):
-            raise InputError(f"the --unknown value '{value}' never occurs. Did you mean '{twin}'?")
+    for option in ("unknown", "known"):
+        for value in dict.fromkeys(value for sensitive, _ in columns for value in getattr(sensitive, option)):
+            where = [found for sensitive, found in columns if value in getattr(sensitive, option)]
+            if any(spelling.key(value) in found.unknown | found.positions for found in where):
+                continue
+            if (assignment := Assignment(None, value)).seems_misspelt:
+                names = [sensitive.column for sensitive, _ in columns]
+                raise assignment.no_such_column(flag(option), names, "a sensitive column")
+            others = [found.names if option == "unknown" else found.unknown.values() for found in where]
+            if twin := near_twin(value, [name for names in others for name in names]):
+                raise InputError(f"the {flag(option)} value '{value}' never occurs. Did you mean '{twin}'?")
+
+
+def _refuse_false_groups(evidence: Evidence) -> None:
+    for sensitive, attribute in zip(evidence.roles.sensitive, evidence.singles, strict=False):
+        groups, column = [*attribute.groups, *attribute.excluded], sensitive.column
+        for name in (str(group.name) for group in groups if spelling.key(group.name) in AMBIGUOUS):
+            if spelling.find(name, sensitive.known) is None:
+                value = shlex.quote(f"{column}={name}")
+                raise InputError(
+                    f"in column '{column}', '{name}' may mean that the answer is not available, or may be a group, "
+                    f"such as Native American. Say which, with --unknown {value} or --known {value}"
+                )
+        alone, people = sum(group.persons == 1 for group in groups), sum(group.persons for group in groups)
+        if alone > max(people / 2, FEW_ALONE):
+            raise too_many_groups(column, f"gives {alone:,} of its {people:,.0f} people a value of their own")
 
 
 def _refuse_opposite_directions(evidence: Evidence, direction_is_stated: bool) -> None:
@@ -75,8 +101,8 @@ def _refuse_opposite_directions(evidence: Evidence, direction_is_stated: bool) -
     tally, roles, model = evidence.tally, evidence.roles, evidence.model
     label, decision = tally.coding.label, model.classes if model else tally.coding.decision
     if label and decision and not (model and model.trained_on):
-        counts = evidence.everyone.counts
-        among_yes, among_no = stats.Share(counts.tp, counts.positives), stats.Share(counts.fp, counts.negatives)
+        among_yes = evidence.everyone.share(lambda counts: counts.tp, lambda counts: counts.positives)
+        among_no = evidence.everyone.share(lambda counts: counts.fp, lambda counts: counts.negatives)
         testable = among_yes.total and among_no.total
         clear = testable and stats.p_value(among_yes, among_no) < CLEAR_ASSOCIATION
         output = "the model's output" if model else f"'{decision.column}'"

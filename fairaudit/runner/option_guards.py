@@ -3,6 +3,7 @@
 from fairaudit.config import flag
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.metrics.comparison import Comparison
+from fairaudit.profiles import Check, Section
 from fairaudit.runner.plan import Plan
 
 _CONFLICTS = [("weight", "budget"), ("group_probability", "strata"), ("group_probability", "weight")]
@@ -32,17 +33,21 @@ def refuse_conflicts(plan: Plan) -> None:
     rules = [flag(name) for name in ("decision", "threshold", "budget") if getattr(config, name) is not None]
     if len(rules) > 1:
         raise InputError(f"{rules[0]} and {rules[1]} each say who gets the positive decision. Leave one out.")
-    _refuse_missing_metrics(plan)
+    # What is switched off may be needed only under conditions that this audit turns out not to meet.
+    is_certain = not plan.registry.disabled
+    checks = [check for check in profile.checks if is_certain or not check.when]
+    refuse_missing_metrics(plan, checks, [section for section in profile.sections if is_certain or not section.when])
 
 
-def _refuse_missing_metrics(plan: Plan) -> None:
+def refuse_missing_metrics(plan: Plan, checks: list[Check], sections: list[Section]) -> None:
     profile, registry = plan.profile, plan.registry
+    used = {check.metric for check in checks} | {name for section in sections for name in section.metrics}
     comparisons = [name for name, metric in registry.metrics.items() if isinstance(metric, Comparison)]
-    for name in profile.metrics & registry.disabled - set(registry.metrics):
+    for name in used & registry.disabled - set(registry.metrics):
         raise InputError(f"the profile '{profile.name}' uses '{name}', which cannot then be switched off (--disable).")
     # A metric may be missing because its plugin is broken. That makes the audit incomplete instead.
-    missing = set() if registry.failures else profile.metrics - set(registry.metrics)
-    for name in [check.metric for check in profile.checks if check.metric not in comparisons]:
+    missing = set() if registry.failures else used - set(registry.metrics)
+    for name in [check.metric for check in checks if check.metric not in comparisons]:
         if name in missing or name in registry.metrics:
             cause = "no loaded plugin offers. Install its plugin, or take it out of --disable"
             cause = cause if name in missing else "is not a metric that compares two groups"

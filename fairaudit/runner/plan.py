@@ -54,8 +54,7 @@ def make_plan(given: Config, plugins: Iterable[object] = (), folder: Path = Path
         earlier=read_json(config.baseline) if config.baseline else None,
         plugins=registry.plugins,
         failures=registry.failures,
-        cautions=_idle_options(given, config, profile, mitigators)
-        + _idle_sections(given, config, registry, mitigators),
+        cautions=_idle_options(given, config, profile) + _idle_sections(given, config, registry, mitigators),
         mitigators=mitigators,
         options={name: config.options_for(sections[name]) for name in config.options if name in sections},
         folder=folder,
@@ -81,13 +80,11 @@ def _dataset(data: Any, registry: Registry) -> Dataset | None:
     raise InputError(f"there is no file {name}. {hint if hint.startswith('Did') else 'Check the path.'}")
 
 
-def _idle_options(given: Config, config: Config, profile: Profile, mitigators: Sequence[Mitigator]) -> list[str]:
+def _idle_options(given: Config, config: Config, profile: Profile) -> list[str]:
     """For page 1. These are not refused, because one audit.toml may serve runs that do use them."""
     reasons = {name: "the audit has no --mitigate" for name in MITIGATION_OPTIONS if not config.mitigate}
-    if not any(mitigator.whole_rows for mitigator in mitigators):
-        reasons["id"] = "no mitigator that decides at random was tried"
     if not config.sensitive:
-        reasons["unknown"] = "the audit has no --sensitive"
+        reasons["unknown"] = reasons["known"] = "the audit has no --sensitive"
     if profile.reference == "highest":
         reasons["reference"] = "this --profile compares with the highest group"
     idle = [name for name in reasons if getattr(given, name) != Config.model_fields[name].default]

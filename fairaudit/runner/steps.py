@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 
 from fairaudit import spelling
 from fairaudit.checks.assessment import Assessment, assess
+from fairaudit.checks.limits import applicable
 from fairaudit.config import Config
 from fairaudit.errors import InputError
 from fairaudit.evidence.evidence import Evidence, gather
 from fairaudit.evidence.grouping import Grouping
+from fairaudit.evidence.identity import count_people
 from fairaudit.evidence.tally import count
 from fairaudit.models.loading import load
 from fairaudit.models.reference import REFERENCE_MODELS
@@ -43,6 +45,8 @@ def run(
     option_guards.refuse_conflicts(plan)
     evidence = examine(plan, progress)
     guards.refuse_misleading(evidence, config)
+    checks, sections = applicable(plan.profile.checks, evidence), applicable(plan.profile.sections, evidence)
+    option_guards.refuse_missing_metrics(plan, checks, sections)
     progress("Measuring")
     found = assess(evidence, plan.profile, registry.catalog)
     if not plan.mitigators:
@@ -71,7 +75,7 @@ def examine(plan: Plan, progress: Progress = lambda _: None) -> Evidence:
         model = with_classes(model, records)
         records = score(records, model)
     progress("Counting")
-    return gather(records, grouping, config, model=model)
+    return gather(count_people(records), grouping, config, model=model)
 
 
 def _records(table: DataTable, plan: Plan, reference: str | None) -> tuple[Records, Model | None]:
@@ -97,12 +101,12 @@ def _of_reference_model(name: str, records: Records, grouping: Grouping, config:
     from fairaudit.models.training import refuse_untrainable, train_reference
 
     refuse_untrainable(name, records)
-    whole = count(records)
+    whole = count_people(records)
     parts = split(whole, config.seed)
     X = parts.training.inputs[list(records.inputs.features)]
     model = train_reference(name, X, parts.training.y, records.roles, config.seed)
     held_out = parts.held_out.as_records(outputs(model, parts.held_out.inputs, records.rule))
-    return gather(held_out, grouping, config, model=model, coding=whole.coding, training_split=parts)
+    return gather(count(held_out, whole.coding), grouping, config, model=model, training_split=parts)
 
 
 def _mitigate(plan: Plan, evidence: Evidence, found: Assessment, progress: Progress) -> Study:

@@ -19,6 +19,12 @@ def plain(value: Any) -> Any:
     return value if getattr(value, "ndim", 0) else float(value)
 
 
+def rounded(value: Any) -> Any:
+    """An engine adds floats in no fixed order. Dropping the last bits keeps that out of the measurements."""
+    fraction, exponent = np.frexp(value)
+    return np.ldexp(np.round(fraction * 2**36) / 2**36, exponent)
+
+
 class Figures:
     """A dataclass whose fields each hold one figure, or an array with an entry for each of many groups or pairs."""
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import fdtrc, gammaln, stdtr, stdtrit
 
-from fairaudit.stats.estimate import ALPHA, Array, Estimate, Figures, plain, quietly
+from fairaudit.stats.estimate import ALPHA, Array, Estimate, Figures, plain, quietly, rounded
 from fairaudit.stats.runs import Runs
 
 TOO_FEW = "Fewer than two people."
@@ -29,6 +29,7 @@ class Moments(Figures):
         size: The number of unweighted people who would give the same precision.
         second_estimate: For a group that is known only by probabilities, the other method's moments. Intervals
             cover both.
+        clusters: Where people have several rows, the number of people behind the variance. Otherwise None.
     """
 
     n: Any
@@ -36,6 +37,13 @@ class Moments(Figures):
     variance: Any
     size: Any
     second_estimate: "Moments | None" = None
+    clusters: Any = None
+
+    @property
+    @quietly
+    def freedom(self) -> Any:
+        """The degrees of freedom of the variance, on the scale of `size`."""
+        return self.size - 1 if self.clusters is None else self.size * (1 - 1 / np.maximum(self.clusters, 1))
 
     @classmethod
     @quietly
@@ -45,22 +53,16 @@ class Moments(Figures):
         spread = np.divide(squares, weights) - shift**2
         spread = np.where(spread * weights > 1e-9 * squares, spread, 0)
         variance = np.where(size > 1, spread * (size / (size - 1)), np.nan)
-        return cls(*map(plain, [n, centre + _rounded(shift), _rounded(variance), size]))
+        return cls(*map(plain, [n, centre + rounded(shift), rounded(variance), size]))
 
     @classmethod
     def of(cls, values: Array, weights: Array, n: float, size: float) -> "Moments":
         """Of weighted values, which stand for `n` people and have the effective `size`."""
-        if n < 2:
+        if n < 2 or size <= 1 + 1e-9:
             return cls(n, math.nan, math.nan, size)
         centre = float(np.average(values, weights=weights))
         spread = float(np.average((values - centre) ** 2, weights=weights))
-        return cls(n, centre, spread * size / max(size - 1, 1e-9), size)
-
-
-def _rounded(value: Any) -> Any:
-    """An engine adds floats in no fixed order. Dropping the last bits keeps that out of the measurements."""
-    fraction, exponent = np.frexp(value)
-    return np.ldexp(np.round(fraction * 2**36) / 2**36, exponent)
+        return cls(n, centre, spread * size / (size - 1), size)
 
 
 @quietly
@@ -70,7 +72,7 @@ def mean(moments: Moments) -> Estimate:
     estimate = Estimate(moments.mean, moments.mean - margin, moments.mean + margin, moments.n)
     if moments.second_estimate:
         estimate = estimate.spanning(mean(moments.second_estimate))
-    return estimate.where(moments.n < 2, Estimate.undefined(TOO_FEW, moments.n))
+    return estimate.where((moments.n < 2) | np.isnan(moments.variance), Estimate.undefined(TOO_FEW, moments.n))
 
 
 def mean_size(moments: Moments, least_variation: float) -> Estimate:
@@ -79,24 +81,25 @@ def mean_size(moments: Moments, least_variation: float) -> Estimate:
     A small sample of skewed values tends to understate their spread, so the squared coefficient of
     variation is taken to be at least `least_variation`.
     """
-    if moments.n < 2 or not moments.mean:
+    if moments.n < 2 or not moments.mean or math.isnan(moments.variance):
         return mean(moments)
     variation = max(moments.variance / moments.mean**2, least_variation)
     factor = math.exp(t_quantile(moments.size - 1) * math.sqrt(variation / moments.size))
     return Estimate(moments.mean, moments.mean / factor, moments.mean * factor, moments.n)
 
 
-def _shared(first: Moments, second: Moments, least: float, runs: Runs | None) -> tuple[Moments, Moments, Array, Runs]:
-    """The strata in which both groups have `least` people, and those strata's weights."""
+def _shared(first: Moments, second: Moments, vary: bool, runs: Runs | None) -> tuple[Moments, Moments, Array, Runs]:
+    """The strata in which both groups have someone or, with `vary`, have a variance, and those strata's weights."""
     first, second = (Moments.join([side]) for side in (first, second))
-    both = (np.minimum(first.n, second.n) >= least) & (np.minimum(first.size, second.size) > 0)
+    both = np.minimum(first.size, second.size) > 0
+    both &= ~np.isnan(first.variance + second.variance) if vary else True
     first, second = first.take(both), second.take(both)
     weights = first.size * second.size / (first.size + second.size)
     return first, second, weights, (runs or Runs.single(len(both))).take(both)
 
 
 def _squares(moments: Moments) -> Array:
-    return np.asarray((moments.size - 1) * np.nan_to_num(moments.variance))
+    return np.asarray(moments.freedom * np.nan_to_num(moments.variance))
 
 
 @quietly
@@ -106,9 +109,9 @@ def standardized_difference(first: Moments, second: Moments, runs: Runs | None =
     The standard error is the larger of Welch's and Student's, on the smaller group's degrees of freedom, so
     that a handful of people with equal scores is not mistaken for certainty.
     """
-    one, two, weights, shared = _shared(first, second, 1e-9, runs)
+    one, two, weights, shared = _shared(first, second, False, runs)
     total, n, weight = shared.sum, plain(shared.sum(one.n)), shared.sum(weights)
-    size1, size2, freedom = total(one.size), total(two.size), total(one.size + two.size - 2)
+    size1, size2, freedom = total(one.size), total(two.size), total(one.freedom + two.freedom)
     pooled, shift = total(_squares(one) + _squares(two)) / freedom, total(weights * (one.mean - two.mean)) / weight
     welch = total(weights**2 * sum(np.nan_to_num(side.variance) / side.size for side in (one, two))) / weight**2
     error = np.sqrt(np.maximum(welch, pooled / weight) / pooled)
@@ -133,9 +136,9 @@ def standardized_difference(first: Moments, second: Moments, runs: Runs | None =
 @quietly
 def interaction_p_value(first: Moments, second: Moments, runs: Runs | None = None) -> Any:
     """The F test of whether the difference between two groups' means is the same in every stratum."""
-    one, two, weights, shared = _shared(first, second, 2, runs)
+    one, two, weights, shared = _shared(first, second, True, runs)
     total, shifts = shared.sum, one.mean - two.mean
-    within, freedom, strata = total(_squares(one) + _squares(two)), total(one.size + two.size - 2), total()
+    within, freedom, strata = total(_squares(one) + _squares(two)), total(one.freedom + two.freedom), total()
     between = total(weights * (shifts - shared.spread(total(weights * shifts) / total(weights))) ** 2)
     p_value = fdtrc(strata - 1, freedom, between / (strata - 1) / (within / freedom))
     return plain(np.where((strata >= 2) & (within > 0), p_value, np.nan))

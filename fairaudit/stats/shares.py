@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
+from fairaudit.stats.contrasts import between, over
 from fairaudit.stats.estimate import ALPHA, Estimate, Figures, largest, plain, quietly
 
 #: A gap looks at every pair of groups, so many groups are taken this many at a time.
@@ -28,8 +29,8 @@ class Share(Figures):
     Attributes:
         count: The people, or the sum of their weights, in the numerator.
         total: Those in the denominator.
-        size: Under weights, the number of unweighted people who would give the same precision.
-        people: Under weights, how many there really are in the denominator.
+        size: Under weights or `--id`, the number of unweighted, separate people who would give the same precision.
+        people: With a `size`, how many there really are in the denominator.
         second_estimate: For a group that is known only by probabilities, the other method's share. Intervals
             cover both.
         known: The 95% interval, once `bounded` has worked it out.
@@ -81,7 +82,8 @@ class Share(Figures):
         """The rate with its interval. Where the total is 0 it is undefined, with `empty` as the reason."""
         count = self.count
         if self.size is not None:
-            count = np.where(np.isnan(self.size), count, np.nan) if np.ndim(count) else None
+            is_whole = np.isnan(self.size) | ((self.total == self.people) & (count == np.floor(count)))
+            count = np.where(is_whole, count, np.nan) if np.ndim(count) else count if is_whole else None
         estimate = Estimate(self.rate, *self.interval(), self.n, count)
         if self.second_estimate:
             estimate = estimate.spanning(self.second_estimate.estimate())
@@ -103,12 +105,10 @@ def effective_size(weights: Any, total: Any, squares: Any, total_squares: Any) -
 @quietly
 def difference(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:
     """The first rate less the second."""
-    (low1, high1), (low2, high2) = first.interval(alpha), second.interval(alpha)
-    p1, p2 = first.rate, second.rate
+    found = between(*(Estimate(share.rate, *share.interval(alpha)) for share in (first, second)))
     # One division, so that a value at a limit is not put past it by rounding.
     value = np.divide(first.count * second.total - second.count * first.total, first.total * second.total)
-    below, above = np.hypot(p1 - low1, high2 - p2), np.hypot(high1 - p1, p2 - low2)
-    return Estimate(plain(value), plain(value - below), plain(value + above), first.n)
+    return Estimate(plain(value), plain(found.low), plain(found.high), first.n)
 
 
 @quietly
@@ -126,20 +126,13 @@ def average(first: Share, second: Share) -> Estimate:
 @quietly
 def ratio(first: Share, second: Share, alpha: float = ALPHA) -> Estimate:
     """The first rate over the second: infinite when only the second is 0, and undefined when both are."""
-    (low1, high1), (low2, high2) = first.interval(alpha), second.interval(alpha)
+    found = over(*(Estimate(share.rate, *share.interval(alpha)) for share in (first, second)))
     p1, p2, n = first.rate, second.rate, first.n
     value = plain(np.divide(first.count * second.total, first.total * second.count))
-    low, high = plain(_lowest_ratio(p1, low1, p2, high2)), plain(1 / _lowest_ratio(p2, low2, p1, high1))
+    low, high = plain(found.low), plain(found.high)
     unbounded = Estimate(value, low, high, n, note="The other rate is 0, so the ratio is undefined.")
     estimate = Estimate(value, low, high, n).where(p2 == 0, unbounded)
     return estimate.where(p1 + p2 == 0, Estimate.undefined("Both rates are 0, so their ratio is undefined.", n))
-
-
-def _lowest_ratio(p1: Any, low: Any, p2: Any, high: Any) -> Any:
-    numerator = low * (2 * p1 - low)
-    # The root of Donner and Zou's quadratic, in the form that stays finite when high = 2 * p2.
-    root = numerator / (p1 * p2 + np.sqrt(np.maximum((p1 * p2) ** 2 - numerator * high * (2 * p2 - high), 0)))
-    return np.where(numerator <= 0, 0.0, root)
 
 
 def gap(shares: Mapping[str, Share], alpha: float = ALPHA) -> Estimate:

@@ -60,10 +60,12 @@ def _fisher(cells: Array) -> Array:
     return np.minimum(p_values, 1)
 
 
-def holm(p_values: Sequence[float] | Array) -> list[float]:
-    """Holm's (1979) step-down corrected p-values, in the order given."""
-    order = np.argsort(p_values, kind="stable")
-    scaled = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)
+def holm(p_values: Sequence[float] | Array, weights: Array | None = None) -> list[float]:
+    """Holm's (1979) step-down corrected p-values, in the order given. With `weights`, each test has that share."""
+    weights = np.ones(len(p_values)) if weights is None else weights
+    per_weight = np.asarray(p_values, dtype=float) / weights
+    order = np.argsort(per_weight, kind="stable")
+    scaled = per_weight[order] * np.cumsum(weights[order][::-1])[::-1]
     corrected = np.empty(len(order))
     corrected[order] = np.minimum(np.maximum.accumulate(scaled), 1)
     return list(corrected.tolist())

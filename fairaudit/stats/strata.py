@@ -22,6 +22,7 @@ class StrataTables:
         k1, n1: The first group's numerators and denominators.
         k2, n2: The second group's.
         runs: For many pairs of groups at once, whose each entry is. Results then have an entry for each pair.
+        people: Where the counts are effective ones, the people that are really behind `n1` and `n2`.
     """
 
     k1: Array
@@ -29,13 +30,14 @@ class StrataTables:
     k2: Array
     n2: Array
     runs: Runs | None = None
+    people: tuple[Array, Array] | None = None
 
     @classmethod
     def of(cls, first: Share, second: Share, runs: Runs | None = None) -> "StrataTables":
         """From two shares whose fields are arrays, with an entry for each stratum."""
         both = np.asarray(first.total * second.total > 0)
         k1, n1, k2, n2 = (np.asarray(cells)[both] for share in (first, second) for cells in share.effective)
-        return cls(k1, n1, k2, n2, runs and runs.take(both))
+        return cls(k1, n1, k2, n2, runs and runs.take(both), (np.asarray(first.n)[both], np.asarray(second.n)[both]))
 
     @property
     def _runs(self) -> Runs:
@@ -47,14 +49,17 @@ class StrataTables:
         Their ratio is the Mantel-Haenszel risk ratio, and their difference its risk difference.
         """
         weights = self.n1 * self.n2 / (self.n1 + self.n2)
-        return _weighted(self.k1, self.n1, weights, self._runs), _weighted(self.k2, self.n2, weights, self._runs)
+        (first, second), runs = self.people or (self.n1, self.n2), self._runs
+        return _weighted(self.k1, self.n1, first, weights, runs), _weighted(self.k2, self.n2, second, weights, runs)
 
     @quietly
     def chi_square(self, *, continuity: bool = True) -> Any:
         """Mantel and Haenszel's statistic."""
         total, both = self.n1 + self.n2, self.k1 + self.k2
         excess = abs(self._runs.sum(self.k1 - self.n1 * both / total))
-        variance = self._runs.sum(self.n1 * self.n2 * both * (total - both) / (total**2 * np.maximum(total - 1, 1)))
+        # An effective total may be under 2, though two people are behind it.
+        freedom = np.maximum(total - 1, total / 2)
+        variance = self._runs.sum(self.n1 * self.n2 * both * (total - both) / (total**2 * freedom))
         return plain(np.where(variance > 0, np.maximum(excess - 0.5 * continuity, 0) ** 2 / variance, 0))
 
     def p_value(self) -> Any:
@@ -80,9 +85,9 @@ class StrataTables:
 
 
 @quietly
-def _weighted(k: Array, n: Array, weights: Array, runs: Runs) -> Share:
+def _weighted(k: Array, n: Array, people: Array, weights: Array, runs: Runs) -> Share:
     total, rates = runs.sum(weights), k / n
     count = np.minimum(runs.sum(weights * rates), total)
     size, variance = total**2 / runs.sum(weights**2 / n), runs.sum(weights**2 * rates * (1 - rates) / n)
     size = np.where(variance > 0, np.minimum(size, count * (total - count) / variance), size)
-    return Share(*map(plain, (count, total, np.nan_to_num(size), runs.sum(n))))
+    return Share(*map(plain, (count, total, np.nan_to_num(size), runs.sum(people))))

@@ -76,6 +76,7 @@ def metric_samples() -> list[Sample]:
         *(Sample(title, usual, options) for title, options in kinds.items()),
         Sample("decisions with no label, score or features", usual, bare | {"decision": "decision"}),
         Sample("decisions in three classes", usual, bare | {"decision": "grade", "positive": "top"}),
+        Sample("a regression within strata", usual, bare | {"label": "amount", "score": "estimate", "strata": "job"}),
         Sample("labels alone", usual, bare | {"label": "label"}),
         *(Sample(f"{title}, with tiny groups and missing values", awkward, roles) for title, roles in kinds.items()),
         Sample("a system that selects nobody", usual.assign(decision=0, score=0.25), recorded),

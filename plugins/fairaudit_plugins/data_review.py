@@ -57,14 +57,14 @@ class Representation(Metric):
 
     def _of(self, attribute: Attribute, shares: dict[str, float]) -> Iterable[Measurement | Caution]:
         groups = {str(group.name).casefold(): group for group in [*attribute.groups, *attribute.excluded]}
-        known = sum(group.counts.people for group in groups.values())
+        known = sum(group.persons for group in groups.values())
         for name, expected in shares.items():
             if (group := groups.get(name.casefold())) is None:
                 yield Caution(
                     text=f"The data has nobody with {attribute.name} “{name}”: {expected:.1%} of the population."
                 )
                 continue
-            found = Share(group.counts.people, known).estimate()
+            found = Share(group.persons, known).estimate()
             note = f"{found.value:.1%} of the data, against {expected:.1%} of the population."
             ratio = Estimate(found.value / expected, found.low / expected, found.high / expected, known, note=note)
             yield self.measurement(group, ratio)
@@ -82,7 +82,7 @@ class DataGaps(Metric):
                 rows.append(
                     [
                         group.name,
-                        group.counts.people,
+                        group.persons,
                         1 - labeled if evidence.roles.label else "No labels",
                         "No features"
                         if missing is None

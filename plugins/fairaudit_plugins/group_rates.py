@@ -178,6 +178,7 @@ def fairaudit_metrics() -> list[Metric]:
         false_positive_rate.difference(),
         false_positive_rate.ratio(),
         replace(false_negative_rate.difference(), on_request=True),
+        replace(false_negative_rate.ratio(), on_request=True),
         replace(accuracy.difference(), on_request=True),
     ]
     return [

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-from fairaudit import Group, Metric, Rows, Statistic, hookimpl
+from fairaudit import Group, Metric, Pairs, Rows, Statistic, StatisticComparison, hookimpl
 from fairaudit.stats import Array, Estimate, mean, mean_size, t_quantile
 
 
@@ -34,7 +36,7 @@ def r2(group: Group) -> Estimate:
     """The interval is by the delta method on log(1 - R²), a ratio of two mean squares."""
     rows, errors = _errors(group)
     outcomes = rows.moments(rows.label)
-    if rows.people < 2 or rows.label.min() == rows.label.max():
+    if math.isnan(outcomes.variance) or rows.label.min() == rows.label.max():
         return Estimate.undefined("The outcomes in the group do not vary.", rows.people)
     deviations = (rows.label - outcomes.mean) ** 2
     residual, total = rows.moments(errors**2).mean, rows.moments(deviations).mean
@@ -51,22 +53,42 @@ def r2(group: Group) -> Estimate:
     )
 
 
-def _metric(compute: Callable[[Group], Estimate], title: str, meaning: str) -> Metric:
-    return Statistic(
-        name=compute.__name__,
-        title=title,
-        meaning=meaning,
-        needs={"regression", "label"},
-        compute=compute,
-        ranks_models=compute is r2,
-    )
+@dataclass(kw_only=True, eq=False)
+class BiasDifference(StatisticComparison):
+    def scale(self, pairs: Pairs) -> float:
+        """The standard deviation of everyone's outcomes."""
+        rows = pairs.groups[0].rows.everyone.having("label", "score")
+        return math.sqrt(rows.moments(rows.label).variance) or math.nan
+
+
+def _metric(compute: Callable[[Group], Estimate], title: str, meaning: str, **more: Any) -> Statistic:
+    needs: set[Any] = {"regression", "label"}
+    return Statistic(name=compute.__name__, title=title, meaning=meaning, needs=needs, compute=compute, **more)
 
 
 @hookimpl
 def fairaudit_metrics() -> list[Metric]:
+    offset = _metric(bias, "Bias", "The mean prediction less the mean outcome. Above 0, the group is overestimated.")
+    error = _metric(
+        mae, "Mean absolute error", "How far a prediction is from the outcome, on average.", higher_is="adverse"
+    )
     return [
-        _metric(bias, "Bias", "The mean prediction less the mean outcome. Above 0, the group is overestimated."),
-        _metric(mae, "Mean absolute error", "How far a prediction is from the outcome, on average."),
+        offset,
+        BiasDifference(
+            name="bias_difference",
+            title="Bias difference",
+            meaning="The group's bias less the reference group's, in standard deviations of everyone's outcomes.",
+            needs=offset.needs,
+            of=offset,
+            higher_is="score",
+        ),
+        error,
+        error.ratio(title="Error ratio"),
         _metric(rmse, "Root mean squared error", "The typical error, with large errors counting for more."),
-        _metric(r2, "R²", "The share of the variation in the group's outcomes that the predictions explain."),
+        _metric(
+            r2,
+            "R²",
+            "The share of the variation in the group's outcomes that the predictions explain.",
+            ranks_models=True,
+        ),
     ]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fairaudit
-from support import audit_selections, selections
+from support import audit_selections, profile_checking, run, selections
 
 
 def compare(before, after, **options):
@@ -31,7 +31,7 @@ def test_a_new_reference_is_compared_with_the_same_pair_as_it_was_then():
     assert (shift.group, shift.before, shift.change) == ("a", pytest.approx(50 / 49), "worse")
 
 
-def test_fresh_samples_of_an_unchanged_system_are_rarely_flagged():
+def test_fresh_samples_of_an_unchanged_system_are_rarely_called_significantly_worse():
     random = np.random.default_rng(0)
 
     def sample():
@@ -39,7 +39,8 @@ def test_fresh_samples_of_an_unchanged_system_are_rarely_flagged():
             name: (random.binomial(n, rate), n) for name, n, rate in [("a", 900, 0.5), ("b", 300, 0.45), ("c", 40, 0.5)]
         }
 
-    assert np.mean([compare(sample(), sample()).report.baseline.worsened for _ in range(100)]) <= 0.05
+    baselines = [compare(sample(), sample()).report.baseline for _ in range(100)]
+    assert np.mean([any(shift.change == "worse" for shift in baseline.shifts) for baseline in baselines]) <= 0.05
 
 
 def test_a_baseline_of_another_audit_is_refused():
@@ -104,10 +105,41 @@ def test_a_stratum_that_already_failed_can_still_worsen():
     assert worsened == [False, True]
 
 
-def test_a_check_that_the_baseline_never_made_is_no_worsening():
+def test_a_failure_in_an_attribute_that_the_baseline_did_not_audit_is_new():
     frame = selections(a=(500, 1000), b=(100, 1000))
     audit_selections(frame).save("earlier", "json")
-    more = frame.assign(other=frame.group, decision=frame.decision == 1)
-    assert not audit_selections(
-        more, sensitive=["group", "other"], baseline="earlier/report.json"
-    ).report.baseline.worsened
+    more = audit_selections(
+        frame.assign(other=frame.group), sensitive=["group", "other"], baseline="earlier/report.json"
+    )
+    assert more.report.baseline.conclusion.endswith("now fail for b (other).")
+
+
+def test_a_finding_that_was_inconclusive_and_now_fails_is_new_though_the_change_is_not_significant():
+    result = compare({"a": (130, 300), "b": (114, 300)}, {"a": (284, 600), "b": (204, 600)}, fail_on="worse")
+    (shift,) = result.report.baseline.shifts
+    assert (shift.verdict_before, shift.verdict_after, shift.change, result.exit_code) == (
+        "inconclusive",
+        "fail",
+        None,
+        1,
+    )
+
+
+def test_a_second_check_on_a_question_that_already_failed_is_no_new_finding():
+    frame = selections(a=(900, 1000), b=(600, 1000))
+    audit_selections(frame, profile=profile_checking("impact_ratio", at_least=0.8)).save("earlier", "json")
+    result = audit_selections(frame, baseline="earlier/report.json", fail_on="worse")
+    assert ([check.verdict for check in result.report.checks], result.exit_code) == (["fail", "fail"], 0)
+
+
+def test_a_run_never_overwrites_its_own_baseline():
+    selections(**EVEN).to_csv("data.csv", index=False)
+    roles = ["--data", "data.csv", "--sensitive", "group", "--decision", "decision", "--positive-is", "favorable"]
+    assert run("run", *roles, "--out", "out", "--format", "json").exit_code == 0
+    Path("alias").symlink_to("out")
+    earlier = Path("out/report.json").read_bytes()
+    outcome = run("run", *roles, "--baseline", "out/report.json", "--out", "alias")
+    assert (outcome.exit_code, outcome.output.startswith("Error: the report would overwrite the baseline")) == (2, True)
+    with pytest.raises(fairaudit.InputError, match="overwrite the baseline"):
+        audit_selections(selections(**EVEN), baseline="out/report.json").save("out")
+    assert Path("out/report.json").read_bytes() == earlier

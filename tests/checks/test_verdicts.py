@@ -186,6 +186,6 @@ def test_findings_are_ranked_by_people_and_not_repeated_for_intersections():
             selections(top=(600, 1000), many=(400, 1000), few=(5, 100)).assign(sex="Female"),
         ]
     )
-    (finding,) = audit_selections(frame, sensitive=["group", "sex"]).report.findings
-    assert (finding.group, finding.people_affected, finding.other_groups) == ("many", 400, ["few"])
+    finding, second = audit_selections(frame, sensitive=["group", "sex"]).report.findings
+    assert (finding.group, finding.people_affected, second.group) == ("many", 400, "few")
     assert finding.sentence.startswith("40% of many people (800 of 2,000) had decision “1”, against 60% of top")

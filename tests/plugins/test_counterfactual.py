@@ -218,10 +218,10 @@ def test_the_report_compares_the_models_and_says_which_is_unaware(tmp_path):
 
 @pytest.mark.parametrize(
     ("rates", "failing"),
-    [((0.40, 0.34), {"impact_ratio"}), ((0.90, 0.78), {"impact_ratio", "statistical_parity_difference"})],
+    [((0.40, 0.34), {"impact_ratio"}), ((0.54, 0.435), {"impact_ratio", "statistical_parity_difference"})],
 )
 def test_the_strict_profile_fails_what_the_default_passes(rates, failing):
-    frame = selections(a=(round(rates[0] * 20_000), 20_000), b=(round(rates[1] * 20_000), 20_000))
+    frame = selections(a=(round(rates[0] * 2e6), 2e6), b=(round(rates[1] * 2e6), 2e6))
     assert audit_selections(frame).verdict == "pass"
     checks = audit_selections(frame, profile="strict").report.checks
     assert {check.metric for check in checks if check.verdict == "fail"} == failing
@@ -230,3 +230,17 @@ def test_the_strict_profile_fails_what_the_default_passes(rates, failing):
 def test_loading_the_plugin_is_cheap():
     code = "import sys, fairaudit_plugins.counterfactual; print({'pandas', 'sklearn', 'pgmpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def reads_names(rows):
+    return rows["text"].str.startswith("a").astype(float) * 0.8 + 0.1
+
+
+def test_a_model_of_free_text_is_not_assessed_and_one_that_also_takes_numbers_gets_a_caution():
+    frame = applicants(600).assign(text=lambda people: people.group + " wrote " + people.index.astype(str))
+    roles = {"sensitive": "group", "model": reads_names, "threshold": 0.5, "positive_is": "favorable"}
+    report = fairaudit.audit(frame, features="text", **roles).report
+    assert not [found for found in report.measurements if found.metric == SHIFT]
+    assert "could change none" in next(skipped.reason for skipped in report.not_assessed if skipped.name == SHIFT)
+    report = fairaudit.audit(frame, features=["text", "skill"], **roles).report
+    assert any("cannot rewrite text" in caution for caution in report.cautions)

@@ -25,6 +25,7 @@ ROWS = [
     for index in range(60)
 ]
 ROLES = {"sensitive": ["region", "code"], "score": "score", "decision": "hired", "positive_is": "favorable"}
+ROLES |= {"known": "NA"}
 
 
 def csv(rows, separator=",", end="\n", encoding="utf-8", name="data.csv"):

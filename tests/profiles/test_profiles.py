@@ -148,8 +148,9 @@ def test_hispanic_ethnicity_takes_precedence_over_race():
         "Black": 1,
         "(unknown)": 1,
     }
-    with pytest.raises(fairaudit.InputError, match="cannot place: Declined"):
-        fairaudit.audit(frame, **options)
+    assert fairaudit.audit(frame, **options).report.attributes[0].groups == attribute.groups
+    with pytest.raises(fairaudit.InputError, match="cannot place: Sometimes"):
+        fairaudit.audit(frame.replace("Declined", "Sometimes"), **options)
 
 
 def test_the_public_summary_has_no_verdict_and_is_a_draft_until_it_is_filled_in():
@@ -176,7 +177,7 @@ def test_the_public_summary_has_no_verdict_and_is_a_draft_until_it_is_filled_in(
 
 def test_employment_bands_age_at_forty_and_lending_needs_a_named_reference():
     options = {"decision": "decision", "positive_is": "favorable"}
-    (attribute,) = fairaudit.audit(applicants(), sensitive="age", profile="us-employment", **options).report.attributes
+    attribute, *_ = fairaudit.audit(applicants(), sensitive="age", profile="us-employment", **options).report.attributes
     assert [each.name for each in attribute.groups] == ["under 40", "40 and over"]
     with pytest.raises(fairaudit.InputError, match="--reference"):
         fairaudit.audit(applicants(), sensitive="group", profile="us-lending", **options)

@@ -113,3 +113,17 @@ def test_a_large_frame_of_python_objects_is_read_like_a_small_one(monkeypatch):
     found = fairaudit.audit(people.astype({"decision": object}), **options)
     rates = [each.measurements.query("metric == 'selection_rate'") for each in (expected, found)]
     pd.testing.assert_frame_equal(*rates)
+
+
+def test_spark_clusters_by_person_as_a_frame_does(spark, monkeypatch, tmp_path):
+    people = applicants(3000).astype({"label": float, "decision": float})
+    people["person_id"] = people.group + (people.index // 9).astype(str)
+    people.loc[:50, "label"], people.loc[40:90, "decision"], people.loc[100:120, "person_id"] = None, None, None
+    people.to_parquet(tmp_path / "data.parquet")
+    monkeypatch.setattr("fairaudit.evidence.clusters.PART_ROWS", 1600)
+    options = {"sensitive": "group", "label": "label", "decision": "decision", "positive_is": "favorable"}
+    expected, found = (
+        fairaudit.audit(data, **options) for data in (people, spark.read.parquet(str(tmp_path / "data.parquet")))
+    )
+    assert (found.report.subject.id, found.report.people) == ("person_id", expected.report.people)
+    pd.testing.assert_frame_equal(found.measurements, expected.measurements, rtol=1e-6)

@@ -1,12 +1,13 @@
 """What a reader of page 1 must know before relying on the verdict."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from fairaudit import spelling
 from fairaudit.checks.assessment import Assessment
-from fairaudit.checks.verdicts import GroupVerdict
+from fairaudit.checks.verdicts import GroupVerdict, Reason
 from fairaudit.evidence.evidence import Evidence
-from fairaudit.evidence.groups import Attribute
+from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.formats import number, series
 from fairaudit.metrics.adjustment import Stratified
 from fairaudit.stats import ALPHA
@@ -17,7 +18,9 @@ _NO_ANSWER = ("unknown", "decline", "prefer not", "not disclosed", "undisclosed"
 
 
 def cautions(evidence: Evidence, assessment: Assessment, words: dict[str, str]) -> Iterator[str]:
-    counts, tally, people = evidence.everyone.counts, evidence.tally, words["people"]
+    counts, tally, people = evidence.everyone.counts, evidence.tally, words["counted"]
+    yield from _leads(assessment.verdicts)
+    yield from _about_people(evidence, words["people"])
     if not counts.favorable or not counts.unfavorable:
         event = words["favorable" if counts.favorable else "unfavorable"]
         yield f"All {counts.people:,.0f} {people} {event}. Equal rates are then no evidence of anything."
@@ -37,13 +40,14 @@ def cautions(evidence: Evidence, assessment: Assessment, words: dict[str, str]) 
             )
     for attribute in evidence.singles:
         _, own = assessment.by_attribute[attribute]
-        yield from _about_groups(attribute, own, counts.people, people)
+        yield from _about_groups(attribute, own, evidence, people)
         yield from _reversal(own, words)
         if apart := [str(found.group.name) for found in own if found.group.large and found.test.overlap < MOST_OVERLAP]:
             yield (
                 f"Many {people} are in a {words['strata']} that has only one of two groups, and so could not be "
                 f"compared like with like: {series(list(dict.fromkeys(apart)))} ({attribute.name})."
             )
+    yield from _unchecked_errors(evidence, assessment)
     if not evidence.unmet({"label"}) and (unlabeled := tally.people[tally.audited & (tally.label < 0)].sum()):
         yield (
             f"The true outcome of {unlabeled:,.0f} of the {people} ({number(unlabeled / counts.people, 'share')}) is "
@@ -51,8 +55,53 @@ def cautions(evidence: Evidence, assessment: Assessment, words: dict[str, str]) 
         )
 
 
-def _about_groups(attribute: Attribute, verdicts: Sequence[GroupVerdict], total: float, people: str) -> Iterator[str]:
-    name = attribute.name
+def _leads(verdicts: Sequence[GroupVerdict]) -> Iterator[str]:
+    """Another expert may well report these, so the reader hears of them first."""
+    failing = {found.group for found in verdicts if found.verdict == "fail"}
+    noted = {found.topic for found in verdicts if found.reason <= Reason.LEAD}
+    leads = [found for found in verdicts if found.reason == Reason.LEAD and not found.repeats(noted)]
+    pairs: dict[Group, str] = {}
+    for found in sorted(leads, key=lambda found: (found.attribute.is_intersection, -round(found.test.affected, 6))):
+        test, metric = found.test, found.test.limit.metric
+        if found.group not in failing:
+            figure = f"{metric.title.lower()} {number(test.value, metric.unit)}"
+            pairs.setdefault(found.group, f"{test.group.name} against {test.other.name} ({figure})")
+    if pairs:
+        yield (
+            f"{'Leads' if len(pairs) > 1 else 'A lead'} to follow up: {series(list(pairs.values()))}. Such a gap is "
+            "past the limit and significant on its own, but not once the number of comparisons is allowed for."
+        )
+
+
+def _about_people(evidence: Evidence, people: str) -> Iterator[str]:
+    if evidence.has_repeats and not evidence.roles.id:
+        yield (
+            f"Rows with the same {evidence.records.having('id')[0].name} were taken to be one person's, so that "
+            f"repeats do not count as more evidence. If they are different {people}, audit again with --id none."
+        )
+    if doubt := evidence.all_read.doubted_id:
+        yield (
+            f"Each row was taken for a different person. Values of {doubt[0]} repeat, but not always with the same "
+            f"{doubt[1]}. If it does identify {people}, audit again with --id {shlex.quote(doubt[0])}."
+        )
+
+
+def _unchecked_errors(evidence: Evidence, assessment: Assessment) -> Iterator[str]:
+    if not evidence.roles.label or evidence.audits_label:
+        return
+    if any("label" in limit.metric.needs for limit in assessment.limits):
+        return
+    reason = evidence.unmet({"label"}) or (evidence.roles.task == "classification" and evidence.unmet({"decision"}))
+    if not any(skipped.checked and skipped.reason == reason for skipped in assessment.not_assessed):
+        yield f"True outcomes were given, but errors were not checked. {reason or 'The profile has no check on them.'}"
+
+
+def _about_groups(
+    attribute: Attribute, verdicts: Sequence[GroupVerdict], evidence: Evidence, people: str
+) -> Iterator[str]:
+    name, total = attribute.name, evidence.everyone.counts.people
+    columns = zip(evidence.roles.sensitive, evidence.tally.coding.groups.values(), strict=True)
+    sensitive, found = next((column for column in columns if column[0].column == name), (None, None))
     if len(attribute.groups) < 2:
         yield f"There is nothing to compare by {name}, which has fewer than two known groups."
     if attribute.is_estimated:
@@ -62,13 +111,21 @@ def _about_groups(attribute: Attribute, verdicts: Sequence[GroupVerdict], total:
         )
     if unknown := attribute.unknown:
         count = unknown.counts.people
-        turned = list({str(found.group.name): None for found in verdicts if found.group.large and found.could_turn})
+        turned = list({str(one.group.name): None for one in verdicts if one.group.large and one.could_turn})
         effect = f"They could move the result for {series(turned)} across the limit."
         effect = effect if turned else "They are counted, but not compared."
-        yield f"The {name} of {count:,.0f} of the {people} ({number(count / total, 'share')}) is not known. {effect}"
+        values = [f"“{value}”" for value in sorted(found.unknown.values()) if value] if found else []
+        which = f", counting {series(values, 6)}" if values else ""
+        share = number(count / total, "share")
+        yield f"The {name} of {count:,.0f} of the {people} ({share}) is not known{which}. {effect}"
     if excluded := [str(group.name) for group in attribute.excluded]:
         yield f"Counted but not compared, as too small a share of the data: {series(excluded)} ({name})."
-    if silent := [str(group.name) for group in attribute.groups if spelling.key(group.name).startswith(_NO_ANSWER)]:
+    names = [
+        str(group.name)
+        for group in attribute.groups
+        if sensitive and not spelling.find(str(group.name), sensitive.known)
+    ]
+    if silent := [name for name in names if any(phrase in name.casefold() for phrase in _NO_ANSWER)]:
         remedy = "If it means that the answer is not known, audit again with --unknown."
         yield f"In {name}, “{series(silent)}” was compared as a group. {remedy}"
 

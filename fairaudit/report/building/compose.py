@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairaudit import spelling
+from fairaudit.checks.acceptance import verdict_without, weigh
 from fairaudit.checks.assessment import Assessment
 from fairaudit.checks.baseline import refuse_another_audit, since
 from fairaudit.checks.limits import applicable
+from fairaudit.checks.verdicts import Reason
 from fairaudit.config import Config
 from fairaudit.datasets import Dataset
 from fairaudit.evidence.evidence import Evidence
@@ -57,6 +59,7 @@ def compose(evidence: Evidence, found: Assessment, study: Study | None, context:
     if context.earlier:
         refuse_another_audit(context.earlier, described, settings)
     failures = _failures([*context.failures, *found.failures, *(study.failures if study else ())], scopes)
+    accepted = weigh(context.config.accepted, found, date.today())
     return Report(
         fairaudit_version=_version("fairaudit-framework"),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -80,7 +83,9 @@ def compose(evidence: Evidence, found: Assessment, study: Study | None, context:
         charts=found.charts,
         tables=found.tables + (strata_tables(found.verdicts) if evidence.roles.strata else []),
         mitigation=study and study.mitigation,
-        baseline=context.earlier and since(context.earlier, found),
+        baseline=context.earlier and since(context.earlier, found, accepted),
+        accepted=[acceptance for acceptance, _ in accepted],
+        verdict_if_accepted=verdict_without(accepted, found),
         settings=settings,
         plugins=context.plugins,
     )
@@ -97,6 +102,7 @@ def _failures(own: list[Failure], scopes: Mapping[str, Assessment]) -> list[Fail
 
 def _profile(context: Context, evidence: Evidence) -> ProfileInfo:
     profile, fields = context.profile, context.profile.model_dump()
+    fields["reference"] = profile.reference.removesuffix("-unless-named")
     fields["sha256"] = sha256(find_profile(context.config.profile))
     fields["sections"] = [section.model_dump() for section in applicable(profile.sections, evidence)]
     if summary := profile.public_summary:
@@ -111,13 +117,14 @@ def _profile(context: Context, evidence: Evidence) -> ProfileInfo:
 def _attribute(attribute: Attribute, evidence: Evidence, assessment: Assessment) -> AttributeInfo:
     verdict, verdicts = assessment.by_attribute[attribute]
     unsettled = {found.group for found in verdicts if found.verdict == "inconclusive"}
-    unsettled -= {found.group for found in verdicts if found.verdict == "fail"}
+    unsettled -= {found.group for found in verdicts if found.reason <= Reason.LEAD}
     columns, excluded = evidence.records.having("group"), set(attribute.excluded)
-    spellings = {column.name: evidence.tally.coding.groups[column.key].merged for column in columns}
+    categories = {column.name: evidence.tally.coding.groups[column.key] for column in columns}.get(attribute.name)
 
     def describe(group: Group) -> GroupInfo:
+        persons = group.persons if evidence.has_repeats else None
         kind = {"large": group.large, "unknown": group.unknown, "excluded": group in excluded}
-        return GroupInfo(name=str(group.name), parts=list(group.parts), n=group.counts.people, **kind)
+        return GroupInfo(name=str(group.name), parts=list(group.parts), n=group.counts.people, persons=persons, **kind)
 
     return AttributeInfo(
         name=attribute.name,
@@ -125,11 +132,13 @@ def _attribute(attribute: Attribute, evidence: Evidence, assessment: Assessment)
         groups=list(map(describe, attribute.counted)),
         reference=attribute.reference.name if attribute.reference else None,
         reference_is_named=attribute.reference_is_named,
+        protects_older=attribute.protects_older,
         estimated=attribute.is_estimated,
         crowded=attribute.is_crowded,
         verdict=verdict,
         too_small=[str(group.name) for group in attribute.groups if group in unsettled and not group.large],
-        merged_spellings=spellings.get(attribute.name, {}),
+        unknown_values=sorted(filter(None, categories.unknown.values())) if categories else [],
+        merged_spellings=categories.merged if categories else {},
     )
 
 
@@ -150,6 +159,10 @@ def _headline(found: Assessment, attributes: list[AttributeInfo], evidence: Evid
     counts = evidence.everyone.counts
     if not counts.favorable or not counts.unfavorable:
         return "Everyone got the same decision, so the checks show nothing."
+    if found.rests_on_median:
+        return (
+            "No check failed, but only the split at the median was checked, and that cannot show that scores are alike."
+        )
     if open_ := [attribute.name for attribute in singles if attribute.verdict != "pass"]:
         return f"No check failed, but the data cannot rule out differences by {series(open_)} that are past the limit."
     return "No check failed, but some that the profile asks for could not be made."
@@ -157,7 +170,8 @@ def _headline(found: Assessment, attributes: list[AttributeInfo], evidence: Evid
 
 def _settings(context: Context, evidence: Evidence) -> dict[str, Any]:
     """The options that shape the result. A path is cut to its name, since reports leave the organisation."""
-    config, left_out = context.config, {"data", "model", "out", "format", "engagement", "baseline", "templates"}
+    config = context.config
+    left_out = {"data", "model", "out", "format", "engagement", "accepted", "baseline", "templates"}
     shown = {"data": context.dataset.name if context.dataset else evidence.records.table.name}
     shown |= {"model": evidence.model.name} if evidence.model else {}
     shown |= {"profile": Path(config.profile).name}

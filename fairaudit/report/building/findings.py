@@ -1,12 +1,14 @@
 """The few things that matter, in plain sentences, ranked by the people that they affect."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from fairaudit import spelling
 from fairaudit.checks.pair_tests import PairTest
-from fairaudit.checks.verdicts import GroupVerdict
+from fairaudit.checks.verdicts import GroupVerdict, Reason, Topic
 from fairaudit.evidence.groups import Attribute, Group
 from fairaudit.formats import distinct, number
 from fairaudit.metrics.adjustment import Stratified
@@ -14,60 +16,81 @@ from fairaudit.metrics.rates import Rate
 from fairaudit.schema import Finding
 from fairaudit.stats import Estimate
 
+#: Beyond this many failing groups on one question, the rest share a finding.
+MOST_TOLD = 8
+
 
 def find(verdicts: Sequence[GroupVerdict], words: dict[str, str]) -> list[Finding]:
-    """One finding for each question and attribute: the failures, then what keeps the audit from passing."""
-    failed = [found for found in verdicts if found.verdict == "fail"]
-    explained = {(found.test.limit.metric.hypothesis, found.attribute.name, found.group.name) for found in failed}
-    topics: defaultdict[tuple[str, str], list[GroupVerdict]] = defaultdict(list)
-    for found in [found for found in failed if not _repeats(found, explained)] + list(filter(_is_doubt, verdicts)):
-        topic = topics[found.test.limit.metric.hypothesis, found.attribute.name]
-        if not topic or topic[0].verdict == found.verdict:
-            topic.append(found)
-    # Rounded, so that of two checks on one question the profile's first is chosen.
-    leads = {max(own, key=lambda one: (one.test.past, round(one.test.affected, 6))): own for own in topics.values()}
-    ranked = sorted(leads, key=lambda lead: (lead.verdict != "fail", not lead.test.past, -lead.test.affected))
-    return [_finding(lead, leads[lead], words) for lead in ranked]
+    """The failures, then the leads, then what else keeps the audit from passing.
+
+    Each failing group of a single attribute has its own finding on a question. Other groups share one.
+    """
+    by_topic: dict[Topic, GroupVerdict] = {}
+    # The sort is stable, so of two checks on one question the profile's first is told.
+    for found in sorted(_worth_telling(verdicts), key=_rank):
+        by_topic.setdefault(found.topic, found)
+    shared: defaultdict[object, list[GroupVerdict]] = defaultdict(list)
+    failures: Counter[object] = Counter()
+    for topic, found in by_topic.items():
+        question = topic[:2]
+        failures[question] += found.verdict == "fail"
+        if found.verdict == "fail":
+            is_alone = not found.attribute.is_intersection and failures[question] <= MOST_TOLD
+            shared[topic if is_alone else question].append(found)
+        elif found.reason == Reason.LEAD or not failures[question]:
+            shared[question, found.reason == Reason.LEAD].append(found)
+    return [_finding(alike, words) for alike in shared.values()]
 
 
-def _is_doubt(found: GroupVerdict) -> bool:
-    if found.verdict != "inconclusive" or not found.group.large or found.attribute.is_intersection:
-        return False
-    estimate = found.test.contrast.estimate
-    return bool(estimate.defined and not found.test.limit.is_clear(estimate))
+def _worth_telling(verdicts: Sequence[GroupVerdict]) -> Iterator[GroupVerdict]:
+    failed = {found.topic for found in verdicts if found.verdict == "fail"}
+    noted = failed | {found.topic for found in verdicts if found.reason == Reason.LEAD}
+    for found in verdicts:
+        if found.reason <= Reason.LEAD:
+            if not found.repeats(failed if found.verdict == "fail" else noted):
+                yield found
+        elif found.verdict == "inconclusive" and found.group.large and not found.attribute.is_intersection:
+            estimate = found.test.contrast.estimate
+            if estimate.defined and not found.test.limit.is_clear(estimate):
+                yield found
 
 
-def _repeats(found: GroupVerdict, explained: set[tuple[str, str, str | None]]) -> bool:
-    """Whether an intersection's finding is one that a column of it already has."""
-    parts = zip(found.attribute.columns, found.group.parts, found.test.other.parts, strict=True)
-    return found.attribute.is_intersection and any(
-        own != other and (found.test.limit.metric.hypothesis, column, own) in explained for column, own, other in parts
-    )
+def _rank(found: GroupVerdict) -> tuple[object, ...]:
+    """Among many combinations of groups, some are leads by chance, so those come last."""
+    attribute, test = found.attribute, found.test
+    is_chance = attribute.is_intersection and found.verdict != "fail"
+    # Whoever names a reference is asking how the other groups fare.
+    is_about_reference = attribute.reference_is_named and found.group is attribute.reference
+    kind = found.verdict != "fail", is_chance, found.reason > Reason.LEAD, is_about_reference, not test.past
+    return *kind, -round(test.affected, 6), -round(np.nan_to_num(test.contrast.affected or 0), 6)
 
 
-def _finding(lead: GroupVerdict, topic: list[GroupVerdict], words: dict[str, str]) -> Finding:
-    test, contrast = lead.test, lead.test.contrast
-    others: dict[Group, str] = {}
-    for found in sorted(topic, key=lambda found: -found.test.affected):
+def _finding(topic: list[GroupVerdict], words: dict[str, str]) -> Finding:
+    first, test, contrast = topic[0], topic[0].test, topic[0].test.contrast
+    others = []
+    for found in topic[1:]:
         against = "" if found.test.other.name == test.other.name else f" (against {found.test.other.name})"
-        others.setdefault(found.group, f"{found.group.name}{against}")
+        others.append(f"{found.group.name}{against}")
     return Finding(
         **vars(test.describe()),
-        verdict=lead.verdict,
+        verdict=first.verdict,
+        lead=first.reason == Reason.LEAD,
         p_value=contrast.p_value,
         people_affected=contrast.affected,
-        people_needed=lead.people_needed,
+        least_affected=test.affected,
+        people_needed=first.people_needed,
         unknown_low=contrast.unknown_low,
         unknown_high=contrast.unknown_high,
-        sentence=sentence(test, lead.attribute, words),
-        other_groups=[name for group, name in others.items() if group is not lead.group],
+        sentence=sentence(test, first.attribute, words),
+        other_groups=others,
     )
 
 
 def sentence(test: PairTest, attribute: Attribute, words: dict[str, str]) -> str:
     metric, contrast = test.limit.metric.of, test.contrast
     own, other = contrast.own, contrast.other
-    these, those = (_people(attribute, group, words["people"]) for group in (test.group, test.other))
+    rows_of = "rows for " if words["counted"] != words["people"] else ""
+    these, those = (rows_of + _people(attribute, group, words["people"]) for group in (test.group, test.other))
     openings = []
     if test.group.stratum:
         openings.append(f"in {words['strata']} {test.group.stratum}")

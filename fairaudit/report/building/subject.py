@@ -8,6 +8,7 @@ from fairaudit.datasets import Dataset
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.formats import series
 from fairaudit.records.classes import Classes
+from fairaudit.records.identity import count_ids
 from fairaudit.schema import Accounting, Coverage, DataInfo, LeftOut, ModelInfo, Subject
 
 
@@ -35,6 +36,7 @@ def wording(evidence: Evidence, chosen: Wording) -> dict[str, str]:
     words = {"positive_decision": decision[0], "negative_decision": decision[1]} | given
     favorable, unfavorable = ("negative", "positive") if evidence.adverse else ("positive", "negative")
     words |= {"positive_label": label[0], "negative_label": label[1], "strata": " and ".join(evidence.roles.strata)}
+    words["counted"] = "rows" if evidence.has_repeats else words["people"]
     return words | {"favorable": words[f"{favorable}_decision"], "unfavorable": words[f"{unfavorable}_decision"]}
 
 
@@ -60,6 +62,7 @@ def describe(evidence: Evidence, dataset: Dataset | None, words: dict[str, str],
         task=evidence.roles.task,
         positive_is="adverse" if evidence.adverse else "favorable",
         data=DataInfo(name=name, sha256=digest, hashed="file" if table.sha256 else "tally", **credits),
+        id=evidence.records.having("id")[0].name if evidence.has_repeats else None,
         model=model and ModelInfo.model_validate(model, from_attributes=True),
         outcomes=[classes.describe() for classes in evidence.classes],
         label_coverage=_coverage(evidence, words) if evidence.roles.label and not evidence.audits_label else [],
@@ -95,6 +98,10 @@ def _notes(evidence: Evidence) -> list[str]:
     if cutoff and cutoff.is_median:
         ties = "" if weight else f" {cutoff.tied:,.0f} scored exactly the median, which is not beyond it."
         notes.append(f"The median is that of everyone audited, including people of unknown group.{ties}")
+    if not evidence.records.having("id") and not evidence.roles.count:
+        notes.append("Each row was taken for a different person.")
+    elif not evidence.has_repeats and evidence.roles.id:
+        notes.append(f"No two audited rows have the same {evidence.roles.id}.")
     if weight:
         notes.append(
             f"Figures are weighted by {weight}. Intervals and tests allow for the weights, but not for any "
@@ -117,6 +124,8 @@ def _coverage(evidence: Evidence, words: dict[str, str]) -> list[Coverage]:
 
 def account(evidence: Evidence, unit: Literal["rows", "people"]) -> Accounting:
     roles, tally, was_trained = evidence.roles, evidence.all_read, evidence.training_split is not None
+    if unit == "people" and tally.clusters:
+        return _persons(evidence)
     amounts = getattr(tally, unit)
     output = roles.label if was_trained or evidence.audits_label else roles.decision or roles.score
     blank = (tally.label < 0) & (tally.decision < 0) & ~tally.scored & ~tally.has_group
@@ -133,3 +142,21 @@ def account(evidence: Evidence, unit: Literal["rows", "people"]) -> Accounting:
     left_out.update(excluded)
     lost = [LeftOut(reason=reason, count=count) for reason, count in left_out.most_common() if count]
     return Accounting(read=amounts.sum() + sum(excluded.values()), audited=audited, left_out=lost)
+
+
+def _persons(evidence: Evidence) -> Accounting:
+    """A person is audited if any of their rows is, so the reasons for leaving out rows are not reasons for people."""
+    clusters, audited = evidence.all_read.clusters, evidence.everyone.persons
+    assert clusters is not None
+    table, column = evidence.records.prepared.table, evidence.records.having("id")[0].name
+    read = (
+        count_ids(table.with_frame(table.original), column).people
+        if evidence.records.prepared.excluded
+        else clusters.read
+    )
+    left_out = {
+        "Used to train the reference model": clusters.audited - audited,
+        "All of the person's rows were left out": read - clusters.audited,
+    }
+    lost = [LeftOut(reason=reason, count=count) for reason, count in left_out.items() if count]
+    return Accounting(read=read, audited=audited, left_out=lost)

@@ -10,7 +10,7 @@ from fairaudit import Attribute, Evidence, Group, InputError, NotApplicable
 from fairaudit.preprocessing import row_hashes
 from fairaudit.stats import Array, Estimate, Moments, Share, mean_size, t_quantile
 from fairaudit_plugins.counterfactual.causal_model import CausalModel, Move
-from fairaudit_plugins.counterfactual.graph import causal_parents
+from fairaudit_plugins.counterfactual.graph import causal_parents, descendants
 from fairaudit_plugins.counterfactual.options import CausalOptions, check_families, graph_of
 
 #: The people that the causal model is fitted to, and those that the model is asked about for each attribute.
@@ -18,6 +18,7 @@ MOST_FITTED, MOST_ASKED = 60_000, 4_000
 #: The causal model is fitted again this often, on reweighted people, and tried on this many for each attribute.
 REFITS, MOST_REASKED = 20, 400
 LEAST_PEOPLE = 10
+NOTHING_TO_CHANGE = "The test could change none of the model's inputs. It cannot rewrite free text, such as names."
 TOO_FEW = f"Under {LEAST_PEOPLE} people are too few to tell how the group affects the features."
 
 
@@ -63,6 +64,8 @@ class AttributeTest:
         chosen = self.member == self.groups.index(group) if group else np.ones(len(self.member), dtype=bool)
         weight = self.weight[chosen]
         people, size = weight.sum(), weight.sum() ** 2 / np.sum(weight**2)
+        if any(one.persons < one.counts.people for one in self.groups):
+            size = min(size, sum(one.rows.size for one in ([group] if group else self.groups)))
         if (answers := self.relabelled if simple else self.counterfactual) is None:
             return Estimate(0, 0, 0, people, note="The model does not take this column.")
         change = answers.change(self.factual, what)
@@ -115,14 +118,33 @@ class Experiment:
         self.causal_model = CausalModel(inputs, self._groups, parents, options.families, self._random)
         self._fit = self.causal_model.fit(self._weight)
         # The Bayesian bootstrap, in which no group or category ever drops out.
-        self._refits = [
-            self.causal_model.fit(self._weight * self._random.exponential(size=len(drawn))) for _ in range(REFITS)
-        ]
+        person = np.where(rows.person[drawn] < 0, -1 - np.arange(len(drawn)), rows.person[drawn])
+        person = pd.factorize(person)[0]
+        weights = (self._random.exponential(size=person.max() + 1)[person] for _ in range(REFITS))
+        self._refits = [self.causal_model.fit(self._weight * weight) for weight in weights]
         self.has_scores = bool(evidence.everyone.counts.scored)
-        tests = [self._test_attribute(attribute, _reference(attribute, evidence)) for attribute in evidence.singles]
+        #: The attributes for which another group would leave all of the model's inputs as they are.
+        self.unmoved = [one for one in evidence.singles if not self._can_move(one.name)]
+        if len(self.unmoved) == len(evidence.singles):
+            raise NotApplicable(NOTHING_TO_CHANGE)
+        movable = [attribute for attribute in evidence.singles if attribute not in self.unmoved]
+        tests = [self._test_attribute(attribute, _reference(attribute, evidence)) for attribute in movable]
         self.tests = [test for test in tests if test is not None]
         if not self.tests:
             raise NotApplicable(f"It needs a reference group and another, each of at least {LEAST_PEOPLE} people.")
+
+    def _can_move(self, sensitive: str) -> bool:
+        """A model with no input downstream of the group, by the user's own graph, is unmoved for a real reason."""
+        causal = self.causal_model
+        downstream = [name for name in descendants(causal.parents, [sensitive]) if name in self._model.features]
+        changeable = [name for name in downstream if name in causal.mechanisms and name not in self.free_text]
+        return sensitive in self._model.features or bool(changeable) or not downstream
+
+    @property
+    def free_text(self) -> list[str]:
+        """The model's inputs that the test cannot write as they would be in another group."""
+        variables = self.causal_model.variables
+        return [name for name in self._model.features if name in variables and variables[name].is_free_text]
 
     def _members(self, group: Group) -> Array:
         (column,) = [name for name in self.sensitives if name == group.attribute]

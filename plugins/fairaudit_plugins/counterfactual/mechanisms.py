@@ -73,6 +73,14 @@ class Variable:
         """The number of bins."""
         return int(self._distinct[2].max(initial=-1)) + 1
 
+    @cached_property
+    def is_free_text(self) -> bool:
+        """Whether most people have a category too rare to model, as they do with names or documents."""
+        if self.kind != "categorical":
+            return False
+        counts = np.sort(self._distinct[1])[::-1][:MAX_CATEGORIES]
+        return bool(counts[counts >= LEAST_PEOPLE].sum() < len(self.values) / 2)
+
     def bins(self, values: Array) -> Array:
         """A missing value's is `size`."""
         distinct, _, bins = self._distinct

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from fairaudit import Chart, Evidence, Measurement, Metric, Table, hookimpl
+from fairaudit import Caution, Chart, Evidence, Measurement, Metric, Table, hookimpl
+from fairaudit.stats import Estimate
 from fairaudit_plugins.counterfactual.options import CausalOptions
 
 if TYPE_CHECKING:
@@ -32,7 +33,9 @@ class Change(Metric):
     #: Whether only the sensitive column changes.
     simple: bool = False
 
-    def measure(self, evidence: Evidence) -> Iterator[Measurement | Chart | Table]:
+    def measure(self, evidence: Evidence) -> Iterator[Measurement | Chart | Table | Caution]:
+        from fairaudit_plugins.counterfactual.experiment import NOTHING_TO_CHANGE
+
         experiment = _experiment(evidence)
         scale = {"note": "The model has no score, so this is the change in its decision, as 0 or 1."}
         more = scale if self.what == "shift" and not experiment.has_scores else {}
@@ -42,10 +45,17 @@ class Change(Metric):
                 estimate = test.estimate(self.what, group, self.simple)
                 notes = {} if estimate.note else more
                 yield self.measurement(group or test.attribute, estimate, reference=test.reference.name, **notes)
+        for attribute in experiment.unmoved:
+            yield self.measurement(attribute, Estimate.undefined(f"Not assessed. {NOTHING_TO_CHANGE}"))
         if self.ranks_models and evidence.original is None:
             from fairaudit_plugins.counterfactual.figures import of_experiment
 
             yield from of_experiment(experiment, evidence)
+            if experiment.free_text:
+                yield Caution(
+                    text=f"The counterfactual test cannot rewrite {', '.join(experiment.free_text)} for another "
+                    "group, so it says nothing of what the model reads there."
+                )
 
 
 def _metric(name: str, title: str, meaning: str, what: str, simple: bool = False) -> Metric:

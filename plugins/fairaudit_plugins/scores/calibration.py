@@ -120,6 +120,17 @@ class StratifiedCalibration(Stratified):
         return float(chdtrc(len(found) - 1, weights @ (values - np.average(values, weights=weights)) ** 2))
 
 
+def _even_edges(smaller: Rows, sides: tuple[Rows, Rows], bands: int) -> Array:
+    """Between the scores, so that the bands hold the same people whichever way round the score runs."""
+    distinct = np.unique(np.concatenate([rows.score for rows in sides]))
+    if len(distinct) <= 2 * bands:
+        return np.asarray(distinct)
+    own, position = np.unique(smaller.score, return_inverse=True)
+    weight = np.bincount(position, smaller.weight)
+    band = np.floor((np.cumsum(weight) - weight / 2) / weight.sum() * bands)
+    return np.asarray(((own[1:] + own[:-1]) / 2)[np.diff(band) > 0])
+
+
 def _at_equal_scores(group: Group, other: Group, *, within_strata: bool) -> Contrast:
     sides = _labeled(group), _labeled(other)
     undefined = Estimate.undefined("The two groups have no labelled people with similar scores.")
@@ -127,7 +138,7 @@ def _at_equal_scores(group: Group, other: Group, *, within_strata: bool) -> Cont
         return Contrast(undefined, undefined, undefined)
     # The smaller group sets the bands, so that each has some of its people.
     smaller = min(sides, key=lambda rows: (rows.people, rows.score.sum()))
-    edges = _edges(smaller, max(BANDS, round(smaller.size ** (1 / 2))))
+    edges = _even_edges(smaller, sides, max(BANDS, round(smaller.size ** (1 / 2))))
     cells = [
         np.searchsorted(edges, rows.score) + (rows.stratum * (len(edges) + 1) if within_strata else 0) for rows in sides
     ]

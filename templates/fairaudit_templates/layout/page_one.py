@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import accumulate
 
 from fairaudit.formats import series
 from fairaudit.schema import Finding
@@ -38,6 +39,24 @@ def unassessed(view: View) -> list[str]:
     return lines + ([f"Too small to judge: {'; '.join(small)}."] if small else [])
 
 
+def failing(view: View) -> str:
+    """Every failing group by its attribute, in the order of the findings."""
+    order = {(found.attribute, found.group): rank for rank, found in reversed([*enumerate(view.report.findings)])}
+    failed = [found for found in view.report.measurements if found.verdict == "fail" and found.model == "audited"]
+    names: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for found in sorted(failed, key=lambda found: order.get((str(found.attribute), str(found.group)), len(order))):
+        names[str(found.attribute)][str(found.group)] = None
+    singles = [name for name in names if len(view.attributes[name].columns) == 1]
+    parts = [f"{_as_many_as_fit(list(names[name]), 6 * LINE / len(singles))} ({name})" for name in singles]
+    combined = [group for name in names if name not in singles for group in names[name]]
+    return "; ".join(parts + ([_as_many_as_fit(combined, 3 * LINE)] if combined else []))
+
+
+def _as_many_as_fit(names: list[str], characters: float) -> str:
+    fitting = sum(length <= characters for length in accumulate(len(name) + 2 for name in names))
+    return series(names, max(fitting, 1) + 1)
+
+
 def page_one(view: View) -> tuple[list[Finding], Block | None]:
     """As many findings as fit on the page beside the chart of the first."""
     report = view.report
@@ -49,7 +68,8 @@ def page_one(view: View) -> tuple[list[Finding], Block | None]:
     )
     notes = [*report.cautions, *unassessed(view), report.subject.title, report.subject.outcome, report.headline]
     notes += [text for part in (report.mitigation, report.baseline) if part for text in ("", part.conclusion)]
-    notes += filter(None, [report.profile.notice, report.engagement.get("logo") and "logo"])
+    notes += [""] * bool(report.accepted) + [acceptance.sentence for acceptance in report.accepted]
+    notes += filter(None, [failing(view), report.profile.notice, report.engagement.get("logo") and "logo"])
     room = PAGE_ONE_LINES + 5 - sum(len(note) // LINE + 1.2 for note in notes)
     for most in range(9, 1, -1):
         block = view.block(metric, attribute, most, (first.group, first.against) if first else ()) if metric else None
@@ -66,6 +86,8 @@ def page_one(view: View) -> tuple[list[Finding], Block | None]:
         fitting = sum(sum(costs[: count + 1]) <= room - chart for count in range(len(costs)))
         if fitting >= min(len(findings), 2) and room >= chart:
             break
+    else:
+        block = block if room >= chart + sum(costs[:1]) else None
     return findings[: max(fitting, 1)], block
 
 
