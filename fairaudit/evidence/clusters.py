@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 #: What is added up for each person in each cell of the tally, under its name in the tally's query.
 SUMS = ("weight", "score sum", "score squares")
 MAX_PRODUCTS = 100_000_000
+#: The number of a row with no id, which is a person of its own.
+NOBODY = 0
 #: A cluster sends this many rows at a time.
 PART_ROWS = 5_000_000
 
@@ -79,21 +81,21 @@ def _people(rows: DataTable, cells: Batch, slots: int) -> Iterator[csr_array]:
     from scipy import sparse
 
     numbers, positions = cells.distinct("cell")
-    numbers_of_cells, has_no_id = np.array(numbers, dtype=object)[positions], cells.flags("has no id")
+    numbers_of_cells = np.array(numbers, dtype=object)[positions]
     order, sums = np.argsort(numbers_of_cells), SUMS[: slots // len(cells)]
     last, unfinished = None, sparse.csr_array((1, slots))
     for batch in _by_person(rows, cells.numbers("records").sum()):
         person, number = _array(batch["person"]), _array(batch["cell"])
         cell = order[np.searchsorted(numbers_of_cells[order].astype(number.dtype), number)]
         # The first row of the matrix is the person with whom the last batch ended.
-        row = np.cumsum(np.append(person[0] != last, person[1:] != person[:-1]) | has_no_id[cell])
+        row = np.cumsum(np.append(person[0] != last, person[1:] != person[:-1]) | (person == NOBODY))
         amounts = [_array(batch[name]) if name in batch.columns else np.ones(len(batch)) for name in sums]
         columns = cell[:, None] + np.arange(len(sums)) * len(cells)
         starts = np.append(0, np.cumsum(np.bincount(row))) * len(sums)
         people = sparse.csr_array((np.column_stack(amounts).ravel(), columns.ravel(), starts), (row[-1] + 1, slots))
-        unfinished.resize(people.shape)
         people.sum_duplicates()
-        people += unfinished
+        starts = np.append(0, np.full(row[-1] + 1, unfinished.nnz))
+        people += sparse.csr_array((unfinished.data, unfinished.indices, starts), people.shape)
         yield people[:-1]
         last, unfinished = person[-1], people[-1:]
     yield unfinished
@@ -102,7 +104,8 @@ def _people(rows: DataTable, cells: Batch, slots: int) -> Iterator[csr_array]:
 def _by_person(rows: DataTable, total: float) -> Iterator[nw.DataFrame[Any]]:
     """The engine sorts the rows, on its disk if it must, so that each person's come together."""
     sums = {name: nw.col(name).fill_null(0.0) for name in SUMS if name in rows.columns}
-    frame, parts = rows.frame.select("person", "cell", **sums), math.ceil(total / PART_ROWS)
+    person = nw.when(~nw.col("id").is_null()).then(nw.col("person")).otherwise(NOBODY)
+    frame, parts = rows.frame.select("cell", person=person, **sums), math.ceil(total / PART_ROWS)
     if not rows.is_distributed:
         yield from rows.batches(frame.sort("person"))
         return

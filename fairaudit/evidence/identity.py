@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairaudit.evidence.tally import Tally, count
+from fairaudit.evidence.tally import ALL_IDS_UP_TO, Tally, count
 from fairaudit.records.identity import count_ids
 from fairaudit.records.records import Records
 
@@ -13,8 +13,7 @@ def count_people(records: Records) -> Tally:
     """The tally, clustered by the first column that is named like a person's id and that behaves like one."""
     tally, doubts = count(records), []
     for column in tally.maybe_repeated:
-        rows, people = count_ids(records.table, column.key)
-        if rows == people:
+        if (rows := tally.rows.sum()) <= ALL_IDS_UP_TO and count_ids(records.table, column.key) == rows:
             # Where a column names a person and never repeats, no other is needed.
             break
         clustered = count(records.identified_by(column), tally.coding)

@@ -60,7 +60,6 @@ def query(records: Records, cutoff: Cutoff | None, centre: float) -> tuple[Batch
     sums |= {"rows": nw.col("first").cast(nw.Float64)} if records.having("first") else {}
     table, kept = records.table, [*kept, *records.keys("stratum", "band")]
     if records.having("id"):
-        keys["has no id"] = nw.col("id").is_null()
         rows = table.frame.select("id", *kept, **keys, **sums, **({} if people is None else {"weight": people}))
         rows = numbered(table.with_frame(rows), person=["id"], cell=[*kept, *keys])
         return rows.count_by([*kept, *keys, "cell"], {}, {name: nw.col(name) for name in sums}), rows

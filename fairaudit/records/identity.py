@@ -1,7 +1,6 @@
 """The column that says whose each row is."""
 
 import re
-from typing import NamedTuple
 
 import narwhals as nw
 
@@ -30,22 +29,22 @@ def named_like_ids(columns: list[str]) -> list[str]:
     return [column for pattern in _NAMES for column in columns if pattern.fullmatch(letters[column])]
 
 
-def tidy_ids(table: DataTable, column: str) -> nw.Expr:
-    """Equal for one person's rows whatever their letter case or spaces, and null where there is no id."""
-    dtype = table.frame.head(1).select(column).collect_schema()[column]
+def with_tidy_ids(table: DataTable, key: str) -> DataTable:
+    """With the column 'id': equal for one person's rows whatever their case or spaces, and null where there is none."""
+    frame, dtype = table.frame, table.frame.head(1).select(key).collect_schema()[key]
     if dtype.is_numeric():
-        return nw.col(column).fill_nan(None) if dtype.is_float() else nw.col(column)
-    text = stripped(column).str.to_lowercase()
-    return nw.when(~text.is_in(_BLANK)).then(text)
+        return table.with_frame(frame.with_columns(id=nw.col(key).fill_nan(None) if dtype.is_float() else nw.col(key)))
+    frame = frame.with_columns(id=nw.col(key).cast(nw.String).str.to_lowercase())
+    if frame.implementation.is_duckdb():
+        # Narwhals always names the characters to strip, which takes DuckDB longer than reading the file does.
+        frame = nw.from_native(frame.to_native().select("* REPLACE (trim(id) AS id)"))
+    else:
+        frame = frame.with_columns(id=stripped("id"))
+    return table.with_frame(frame.with_columns(id=nw.when(~nw.col("id").is_in(_BLANK)).then(nw.col("id"))))
 
 
-class IdCount(NamedTuple):
-    rows: int
-    people: int
-
-
-def count_ids(table: DataTable, column: str) -> IdCount:
-    """A row with no id is a person of its own."""
-    ids = table.frame.select(id=tidy_ids(table, column)).group_by("id").agg(rows=nw.len())
+def count_ids(table: DataTable, column: str) -> int:
+    """The number of people. A row with no id is a person of its own."""
+    ids = with_tidy_ids(table.select({"id": nw.col(column)}), "id").frame.group_by("id").agg(rows=nw.len())
     people = nw.when(nw.col("id").is_null()).then(nw.col("rows")).otherwise(1)
-    return IdCount(*map(int, table.collect(ids.select(rows=nw.col("rows").sum(), people=people.sum())).row(0)))
+    return int(table.collect(ids.select(people=people.sum())).item())

@@ -13,7 +13,7 @@ from fairaudit.config import Config
 from fairaudit.errors import InputError
 from fairaudit.records.classes import Positives
 from fairaudit.records.decision_rule import Cutoff, DecisionRule
-from fairaudit.records.identity import named_like_ids, tidy_ids
+from fairaudit.records.identity import named_like_ids, with_tidy_ids
 from fairaudit.records.preparation import Prepared
 from fairaudit.records.roles import Roles
 from fairaudit.tables.features import typed
@@ -100,7 +100,7 @@ class Records:
 
     def identified_by(self, column: Column) -> Records:
         """With one of the columns that may be an id as the id."""
-        frame = self.table.frame.with_columns(id=tidy_ids(self.table, column.key)).drop(self.keys("maybe id"))
+        frame = with_tidy_ids(self.table, column.key).frame.drop(self.keys("maybe id"))
         columns = [*(other for other in self.columns if other.role != "maybe id"), Column("id", column.name, "id")]
         return replace(self, table=self.table.with_frame(frame), columns=columns)
 
@@ -139,7 +139,7 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
     if roles.count and (grouped := next(filter(_THOUSANDS.fullmatch, map(str, table.peek(roles.count))), None)):
         raise InputError(f"in column '{roles.count}', '{grouped}' may be thousands. Write counts as plain digits.")
     if roles.id:
-        found[Column("id", roles.id, "id")] = tidy_ids(table, roles.id)
+        found[Column("id", roles.id, "id")] = nw.col(roles.id)
     elif config.id is None and not roles.count:
         # A row that stands for many people has no one person's id.
         likely = [name for name in named_like_ids(table.columns) if name not in roles.columns]
@@ -149,6 +149,7 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
     named = inputs.for_plugins.items()
     add("plugin", {name: table.number(name) if is_number else nw.col(name) for name, is_number in named})
     selected = table.select({column.key: values for column, values in found.items()})
+    selected = with_tidy_ids(selected, "id") if roles.id else selected
     return Records(
         table=selected, columns=[*found], roles=roles, inputs=inputs, positives=positives, rule=rule, prepared=prepared
     )

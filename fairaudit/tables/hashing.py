@@ -15,7 +15,7 @@ def is_streamed(table: DataTable) -> bool:
 
 
 def numbered(table: DataTable, **columns: Sequence[str]) -> DataTable:
-    """With a new column for each keyword: a whole number that is equal where the named columns' values are.
+    """With a new column for each keyword: a whole number, not 0, that is equal where the named columns' values are.
 
     Where the table is streamed it is a hash, for which Narwhals has no expression. The names are the records' keys.
     """
@@ -31,7 +31,7 @@ def numbered(table: DataTable, **columns: Sequence[str]) -> DataTable:
     rows = table.collect(frame)
     batch = Batch(rows)
     for name, keys in columns.items():
-        codes = combinations(np.column_stack([batch.distinct(key)[1] for key in keys])).astype(np.int64)
+        codes = combinations(np.column_stack([batch.distinct(key)[1] for key in keys])).astype(np.int64) + 1
         rows = rows.with_columns(nw.new_series(name, codes, backend=rows.implementation))
     return table.with_frame(rows)
 

@@ -149,11 +149,7 @@ def _persons(evidence: Evidence) -> Accounting:
     clusters, audited = evidence.all_read.clusters, evidence.everyone.persons
     assert clusters is not None
     table, column = evidence.records.prepared.table, evidence.records.having("id")[0].name
-    read = (
-        count_ids(table.with_frame(table.original), column).people
-        if evidence.records.prepared.excluded
-        else clusters.read
-    )
+    read = count_ids(table.with_frame(table.original), column) if evidence.records.prepared.excluded else clusters.read
     left_out = {
         "Used to train the reference model": clusters.audited - audited,
         "All of the person's rows were left out": read - clusters.audited,

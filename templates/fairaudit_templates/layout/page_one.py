@@ -49,12 +49,14 @@ def failing(view: View) -> str:
     singles = [name for name in names if len(view.attributes[name].columns) == 1]
     parts = [f"{_as_many_as_fit(list(names[name]), 6 * LINE / len(singles))} ({name})" for name in singles]
     combined = [group for name in names if name not in singles for group in names[name]]
-    return "; ".join(parts + ([_as_many_as_fit(combined, 3 * LINE)] if combined else []))
+    return "; ".join(parts + ([f"in combination, {_as_many_as_fit(combined, 3 * LINE, ', ')}"] if combined else []))
 
 
-def _as_many_as_fit(names: list[str], characters: float) -> str:
-    fitting = sum(length <= characters for length in accumulate(len(name) + 2 for name in names))
-    return series(names, max(fitting, 1) + 1)
+def _as_many_as_fit(names: list[str], characters: float, last: str = " and ") -> str:
+    fitting = max(sum(length <= characters for length in accumulate(len(name) + 2 for name in names)), 1)
+    if len(names) > fitting + 1:
+        return series(names, fitting + 1)
+    return last.join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def page_one(view: View) -> tuple[list[Finding], Block | None]:
