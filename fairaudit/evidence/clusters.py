@@ -64,9 +64,11 @@ def cluster(rows: DataTable, cells: Batch, groups: Array, audited: Array, name: 
         products += people.T @ people
         read += int(np.count_nonzero(np.diff(people.indptr)))
         was_in = (people @ in_combination).astype(bool)
-        kinds, first, counts = np.unique(was_in @ fingerprints, return_index=True, return_counts=True)
-        patterns.append(was_in[first[kinds != 0]])
-        alike.append(counts[kinds != 0])
+        kinds, kind = _distinct(was_in @ fingerprints)
+        example = np.zeros(len(kinds), dtype=int)
+        example[kind] = np.arange(len(kind))
+        patterns.append(was_in[example[kinds != 0]])
+        alike.append(np.bincount(kind)[kinds != 0])
     return Clusters(
         products=products,
         combination=combination,
@@ -85,8 +87,8 @@ def _people(rows: DataTable, cells: Batch, slots: int) -> Iterator[csr_array]:
     order, sums = np.argsort(numbers_of_cells), SUMS[: slots // len(cells)]
     last, unfinished = None, sparse.csr_array((1, slots))
     for batch in _by_person(rows, cells.numbers("records").sum()):
-        person, number = _array(batch["person"]), _array(batch["cell"])
-        cell = order[np.searchsorted(numbers_of_cells[order].astype(number.dtype), number)]
+        person, (number, position) = _array(batch["person"]), _distinct(_array(batch["cell"]))
+        cell = order[np.searchsorted(numbers_of_cells[order].astype(number.dtype), number)][position]
         # The first row of the matrix is the person with whom the last batch ended.
         row = np.cumsum(np.append(person[0] != last, person[1:] != person[:-1]) | (person == NOBODY))
         amounts = [_array(batch[name]) if name in batch.columns else np.ones(len(batch)) for name in sums]
@@ -118,3 +120,12 @@ def _array(column: nw.Series[Any]) -> Array:
         # PyArrow's to_numpy would import pandas.
         return np.from_dlpack(column.to_native().combine_chunks())
     return np.asarray(column.to_numpy())
+
+
+def _distinct(numbers: Array) -> tuple[Array, Array]:
+    """The distinct numbers, and each one's position among them. NumPy would sort them to find that."""
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
+    coded = pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers).dictionary_encode()
+    return np.from_dlpack(coded.dictionary), np.from_dlpack(coded.indices)

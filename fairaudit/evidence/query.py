@@ -61,10 +61,19 @@ def query(records: Records, cutoff: Cutoff | None, centre: float) -> tuple[Batch
     table, kept = records.table, [*kept, *records.keys("stratum", "band")]
     if records.having("id"):
         rows = table.frame.select("id", *kept, **keys, **sums, **({} if people is None else {"weight": people}))
-        rows = numbered(table.with_frame(rows), person=["id"], cell=[*kept, *keys])
-        return rows.count_by([*kept, *keys, "cell"], {}, {name: nw.col(name) for name in sums}), rows
+        return _with_cells(table.with_frame(rows), [*kept, *keys], list(sums))
     if (maybe := records.keys("maybe id")) and is_streamed(table):
         table = numbered(table, **{f"{key} sampled": [key] for key in maybe})
         hashes = {f"{key} sampled": nw.col(f"{key} sampled") for key in maybe}
         keys |= {name: nw.when(value % ID_SAMPLING == 0).then(value) for name, value in hashes.items()}
     return table.count_by(kept, keys, sums), None
+
+
+def _with_cells(rows: DataTable, keys: list[str], sums: list[str]) -> tuple[Batch, DataTable]:
+    """The cells and the rows, each with its cell's number."""
+    marked = numbered(rows, person=["id"], cell=keys)
+    if not is_streamed(rows):
+        return marked.count_by([*keys, "cell"], {}, {name: nw.col(name) for name in sums}), marked
+    # A hash can wait until the rows are counted.
+    cells = rows.frame.group_by(keys).agg(*(nw.col(name).sum() for name in sums), records=nw.len())
+    return Batch(rows.collect(numbered(rows.with_frame(cells), cell=keys).frame)), marked
