@@ -173,6 +173,9 @@ class Config(Strict, frozen=True):
 
     data: Any = option("FILE|NAME", "A table, or the name of a dataset plugin.")
     sheet: Text | None = option("NAME", "The sheet of a workbook to read.")
+    table: Text | None = option("NAME", "The table or view of a database to read.")
+    query: Text | None = option("SQL", "A query whose result is read from a database, in place of a table.")
+    encoding: Text | None = option("NAME", "A text file's encoding, such as cp1250.")
     sensitive: Texts = option("COL", "A column of groups to compare. age:25,40 bands a number.", [])
     group_probability: Texts = option("[GROUP=]COL", "A column with the probability of being in a group.", [])
     label: Text | None = option("COL", "The true outcome.")

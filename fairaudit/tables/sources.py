@@ -18,7 +18,7 @@ from fairaudit.tables.table import DataTable
 from fairaudit.tables.workspace import Workspace
 
 #: The options that say how to read the data, and so mean nothing to a source that does not use them.
-READING_OPTIONS = {"sheet": "a workbook"}
+READING_OPTIONS = {"sheet": "a workbook", "table": "a database", "query": "a database", "encoding": "a text file"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +50,8 @@ class SourceTable:
         name: What the report calls it. Default: the file's name, or else the source's.
         files: The files whose hash the report gives. Default: the file that was asked for, if it is one.
         untyped: True if every column is text because the format has no types, as in a CSV file.
+        separator: What separates a text file's cells, which helps to tell how it writes numbers.
+        cautions: Sentences for page 1 about how the data was read.
         row_number: From a row's position to its number as the user's editor shows it, for messages.
     """
 
@@ -57,6 +59,8 @@ class SourceTable:
     name: str = ""
     files: Sequence[Path] = ()
     untyped: bool = False
+    separator: str | None = None
+    cautions: Sequence[str] = ()
     row_number: Callable[[int], int] | None = None
 
 
@@ -94,7 +98,15 @@ def open_table(data: Any, sources: Iterable[Source], config: Config, wanted: Col
         table = table_of(found.frame, found.name or name)
     files = found.files or ([path] if path and name == path.name and path.is_file() else [])
     digest, row_number = _hashing(files) if files else None, found.row_number or table.row_number
-    return replace(table, sha256=digest, untyped=found.untyped, row_number=row_number, workspace=request.workspace)
+    return replace(
+        table,
+        sha256=digest,
+        untyped=found.untyped,
+        separator=found.separator,
+        cautions=found.cautions,
+        row_number=row_number,
+        workspace=request.workspace,
+    )
 
 
 def table_of(frame: Any, name: str) -> DataTable:

@@ -37,6 +37,10 @@ class DataTable:
     sha256: Callable[[], str] | None = None
     #: Whether it has no types of its own, as a CSV file has none.
     untyped: bool = False
+    #: What separates a text file's cells.
+    separator: str | None = None
+    #: What the source has to say on page 1.
+    cautions: Sequence[str] = ()
     #: From a row's position to its number as the user's spreadsheet or editor shows it.
     row_number: Callable[[int], int] = lambda position: position + 1
     #: The rows of `original` that the user has not excluded.

@@ -69,7 +69,7 @@ def read_delimited(request: SourceRequest) -> SourceTable:
         escapechar='"',
         columns=dict.fromkeys(spelling.column_names(header), "VARCHAR"),
     )
-    return SourceTable(frame=relation, untyped=True, row_number=row_number)
+    return SourceTable(frame=relation, untyped=True, separator=separator, row_number=row_number)
 
 
 def _open(path: Path) -> IO[bytes]:
