@@ -263,12 +263,23 @@ def _keys(model: Any, path: list[str]) -> list[str]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    remedy = "Put a Windows path in single quotes, as in 'C:\\data\\people.csv', or write it with forward slashes."
+    backslash = f"inside double quotes, a backslash starts an escape such as \\t for a tab. {remedy}"
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Text needs quotes around it.") from None
+        is_escape = re.match(r"Unescaped|Invalid hex|Escaped character", str(error))
+        hint = f": {backslash}" if is_escape else ". Text needs quotes around it."
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}{hint}") from None
+    # "C:\temp\new.csv" is valid TOML, for text with a tab and a line break in it.
+    engagement = values.get("engagement")
+    logo = engagement.get("logo") if isinstance(engagement, dict) else None
+    for name, value in [*((name, values.get(name)) for name in ("data", "model", "profile", *_PATHS)), ("logo", logo)]:
+        if isinstance(value, str) and re.search(r"[\x00-\x1f]", value):
+            raise InputError(f"in {path}, {name} is not the path that was meant: {backslash}")
+    return values
 
 
 def load_config(file: Path | None, overrides: Mapping[str, Any]) -> Config:

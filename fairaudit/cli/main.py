@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import logging
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +22,30 @@ if TYPE_CHECKING:
     from fairaudit.result import AuditResult
 
 
+@contextmanager
+def _stopping_in_order() -> Iterator[None]:
+    """SIGTERM and SIGHUP would end Python at once, and leave copies of the data in the temporary folder."""
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        # Libraries, and the guards around plugins, let this one exception through.
+        raise KeyboardInterrupt
+
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [number for number in known if is_main and signal.getsignal(number) is signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            sys.exit(128 + received[0])
+
+
 class Commands(click.Group):
     """Exit code 1 means that the gate tripped, so no other trouble may end with it, as Python and Click would."""
 
@@ -25,7 +53,8 @@ class Commands(click.Group):
         from fairaudit.cli.terminal import complain
 
         try:
-            return super().invoke(context)
+            with _stopping_in_order():
+                return super().invoke(context)
         except InputError as error:
             complain(f"Error: {error}")
             sys.exit(2)

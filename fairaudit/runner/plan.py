@@ -1,6 +1,7 @@
 """What an audit is to do, worked out before any data is read."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,15 +65,21 @@ def make_plan(given: Config, plugins: Iterable[object] = (), folder: Path = Path
 def _dataset(data: Any, registry: Registry) -> Dataset | None:
     if data is None:
         raise InputError("give the data to audit, for example: --data decisions.csv, or --data adult to try one.")
-    if (path := as_path(data)) is None or path.is_file():
+    if (path := as_path(data)) is None or os.path.isfile(path):  # noqa: PTH113 (a long URL makes Path raise)
         return None
     if found := spelling.find(name := os.fspath(data), registry.datasets):
         return registry.datasets[found]
     if choose(registry.sources.values(), data):
         return None
-    if "://" in name:
-        scheme = name.partition("://")[0]
-        raise InputError(f"no source reads {scheme}:// addresses. Install a plugin for them.{registry.excuse}")
+    if scheme := re.match(r"([\w+.-]+|jdbc:\w+)://", name):
+        raise InputError(f"no source reads {scheme[1]}:// addresses. Install a plugin for them.{registry.excuse}")
+    if re.search(r"://|:[^\\].*@|(password|pwd)\s*=", name, re.IGNORECASE):
+        raise InputError(
+            "--data is neither a file nor an address that a source reads. It is not shown, since it may hold a "
+            "password. Write an address as SCHEME://USER@HOST/DATABASE."
+        )
+    if "*" in path.name:
+        raise InputError(f"no file matches the pattern {name}. Check the path.")
     if not path.suffix:
         hint = did_you_mean(name, registry.datasets) + registry.excuse
         raise InputError(f"'{name}' is neither a file nor a dataset. {hint}")

@@ -1,8 +1,9 @@
 """From what the user gave as `data` to a table, through whichever source takes it."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from threading import Thread
@@ -19,9 +20,11 @@ from fairaudit.tables.workspace import Workspace
 
 #: The options that say how to read the data, and so mean nothing to a source that does not use them.
 READING_OPTIONS = {"sheet": "a workbook", "table": "a database", "query": "a database", "encoding": "a text file"}
+#: DuckDB and Polars take a column named * for all columns, and Polars takes ^a.*$ for those that match it.
+_WILDCARD = re.compile(r"\*|\^.*\$", re.DOTALL)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class SourceRequest:
     """What a source is asked to read.
 
@@ -31,7 +34,8 @@ class SourceRequest:
         wanted: The names of the columns that the audit needs, which help to find a header.
         config: The audit's options.
         workspace: Its `engine` is a DuckDB connection, and its `folder` is for temporary files. Both last as long
-            as the audit does.
+            as the audit does. Its `read_parquet(paths)` is safer than DuckDB's own, which can overlook NaN.
+        sources: All of the audit's sources.
     """
 
     data: Any
@@ -39,6 +43,11 @@ class SourceRequest:
     wanted: Collection[str]
     config: Config
     workspace: Workspace
+    sources: Sequence["Source"] = field(default_factory=list)
+
+    def read_file(self, path: Path) -> "SourceTable":
+        """Read another file with the same options, through whichever source takes it: one from an archive, say."""
+        return _read(replace(self, data=path, path=path))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +87,27 @@ class Source(Reader):
 
 
 def open_table(data: Any, sources: Iterable[Source], config: Config, wanted: Collection[str] = ()) -> DataTable:
-    path, source = as_path(data), choose(sources, data)
+    request = SourceRequest(
+        data=data, path=as_path(data), wanted=wanted, config=config, workspace=Workspace(), sources=list(sources)
+    )
+    found = _read(request)
+    with as_input_error(partial(_unreadable, found.name)):
+        table = table_of(found.frame, found.name)
+    return replace(
+        table,
+        sha256=_hashing(found.files) if found.files else None,
+        untyped=found.untyped,
+        separator=found.separator,
+        cautions=found.cautions,
+        row_number=found.row_number or table.row_number,
+        workspace=request.workspace,
+    )
+
+
+def _read(request: SourceRequest) -> SourceTable:
+    """What the source that takes the data gives, with its name and files filled in."""
+    data, path = request.data, request.path
+    source = choose(request.sources, data)
     if source is None and path:
         raise InputError(f"no source reads {path.name}. Install a plugin for it, or take its source out of --disable.")
     if source is None:
@@ -89,24 +118,19 @@ def open_table(data: Any, sources: Iterable[Source], config: Config, wanted: Col
     # A URL may hold a password, so only what is on the disk goes by its own name.
     name = path.name if path and "://" not in str(data) else f"the {source.name} data"
     for option, kind in READING_OPTIONS.items():
-        if getattr(config, option) is not None and option not in source.uses:
+        if getattr(request.config, option) is not None and option not in source.uses:
             raise InputError(f"{flag(option)} applies to {kind}, and {name} is not one. Leave it out.")
-    request = SourceRequest(data=data, path=path, wanted=wanted, config=config, workspace=Workspace())
-    with as_input_error(lambda cause: f"cannot read {name}: {cause}. Check the file, or save it again."):
+    if request.config.table is not None and request.config.query is not None:
+        raise InputError("--table and --query both say what to read. Give one of them.")
+    with as_input_error(partial(_unreadable, name)):
         found = source.read(request)
-        found = found if isinstance(found, SourceTable) else SourceTable(frame=found)
-        table = table_of(found.frame, found.name or name)
+    found = found if isinstance(found, SourceTable) else SourceTable(frame=found)
     files = found.files or ([path] if path and name == path.name and path.is_file() else [])
-    digest, row_number = _hashing(files) if files else None, found.row_number or table.row_number
-    return replace(
-        table,
-        sha256=digest,
-        untyped=found.untyped,
-        separator=found.separator,
-        cautions=found.cautions,
-        row_number=row_number,
-        workspace=request.workspace,
-    )
+    return replace(found, name=found.name or name, files=files)
+
+
+def _unreadable(name: str, cause: str) -> str:
+    return f"cannot read {name}: {cause.rstrip('.')}. Check the file, or save it again."
 
 
 def table_of(frame: Any, name: str) -> DataTable:
@@ -115,8 +139,18 @@ def table_of(frame: Any, name: str) -> DataTable:
         names, frame = [str(column) for column in frame.columns], frame.copy(deep=False)
         frame.columns = names if len(set(names)) == len(names) else spelling.column_names(names)
         frame.index = range(len(frame))
-    frame = nw.from_native(frame)
+    frame = _without_wildcards(nw.from_native(frame))
     return DataTable(frame=frame, original=frame, name=name)
+
+
+def _without_wildcards(frame: Any) -> Any:
+    """A name that the engine would expand gets a space at its end. Names match whatever their spaces."""
+    is_polars, is_duckdb = frame.implementation.is_polars(), frame.implementation.is_duckdb()
+    if is_polars and (wild := list(filter(_WILDCARD.fullmatch, frame.columns))):
+        return nw.from_native(frame.to_native().rename({name: f"{name} " for name in wild}))
+    if is_duckdb and "*" in frame.columns:
+        return nw.from_native(frame.to_native().select('* RENAME ("*" AS "* ")'))
+    return frame
 
 
 def sha256(*paths: Path) -> str:

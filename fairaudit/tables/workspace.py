@@ -1,9 +1,12 @@
 """Where a table is worked on: a DuckDB connection and a temporary folder, each made when it is first needed."""
 
+import glob
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 import duckdb
 
@@ -29,3 +32,18 @@ class Workspace:
         # Keeping what was read would make memory grow with the file.
         engine.execute("SET enable_external_file_cache = false")
         return engine
+
+    def new_path(self, suffix: str = "") -> Path:
+        """A path in the folder that nothing else has."""
+        return self.folder / f"{uuid4().hex}{suffix}"
+
+    def read_parquet(self, files: Sequence[Path], file_column: str | None = None) -> duckdb.DuckDBPyRelation:
+        """The files' rows in order, with columns matched by name. `file_column` gets each row's file, from 0.
+
+        Left to itself, DuckDB takes a folder named hired=1 for a column. It also trusts a file's lowest and highest
+        values, from which writers omit NaN, and would then count NaN as a high score.
+        """
+        extra = ', file_index::BIGINT AS "{}"'.format(file_column.replace('"', '""')) if file_column else ""
+        options = "union_by_name = true, hive_partitioning = false, can_have_nan = true"
+        names = [glob.escape(str(file.absolute())) for file in files]
+        return self.engine.sql(f"SELECT *{extra} FROM read_parquet($names, {options})", params={"names": names})
