@@ -151,7 +151,7 @@ def to_sas7bdat(path, frame, formats=None):
         return 0, len(words) - 32, len(value.encode())
 
     def subheader(signature, content):
-        return struct.pack("<IH", signature, len(content) - 4) + content[2:]
+        return struct.pack("<IH", signature, len(content) - 8) + content[2:]
 
     names = b"".join(struct.pack("<3H2x", *word(name)) for name in frame)
     kinds = b"".join(

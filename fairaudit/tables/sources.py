@@ -93,6 +93,7 @@ def open_table(data: Any, sources: Iterable[Source], config: Config, wanted: Col
     found = _read(request)
     with as_input_error(partial(_unreadable, found.name)):
         table = table_of(found.frame, found.name)
+    _refuse_twins(table, wanted)
     return replace(
         table,
         sha256=_hashing(found.files) if found.files else None,
@@ -129,6 +130,17 @@ def _read(request: SourceRequest) -> SourceTable:
     return replace(found, name=found.name or name, files=files)
 
 
+def _refuse_twins(table: DataTable, wanted: Collection[str]) -> None:
+    """Of the columns 'hired' and 'Hired', the second becomes 'Hired (2)', and its own name would find the first."""
+    columns = table.columns
+    for name in wanted:
+        if f"{name} (2)" in columns and (first := spelling.find(name, columns)) not in (name, None):
+            raise InputError(
+                f"{table.name} has both '{first}' and '{name}', and names match whatever their case. Write "
+                f"'{first}' for the first, or '{name} (2)' for the second."
+            )
+
+
 def _unreadable(name: str, cause: str) -> str:
     return f"cannot read {name}: {cause.rstrip('.')}. Check the file, or save it again."
 
@@ -139,8 +151,18 @@ def table_of(frame: Any, name: str) -> DataTable:
         names, frame = [str(column) for column in frame.columns], frame.copy(deep=False)
         frame.columns = names if len(set(names)) == len(names) else spelling.column_names(names)
         frame.index = range(len(frame))
+    elif nw.dependencies.is_duckdb_relation(frame):
+        frame = _without_decimals(frame)
     frame = _without_wildcards(nw.from_native(frame))
     return DataTable(frame=frame, original=frame, name=name)
+
+
+def _without_decimals(relation: Any) -> Any:
+    """As floats, so that a decision of 1.0000 is 1. Whole numbers stay, since a long one may be an id."""
+    kinds = zip(relation.columns, map(str, relation.dtypes), strict=True)
+    names = [name.replace('"', '""') for name, kind in kinds if re.fullmatch(r"DECIMAL\(\d+, ?[1-9]\d*\)", kind)]
+    casts = ", ".join(f'"{name}"::DOUBLE AS "{name}"' for name in names)
+    return relation.select(f"* REPLACE ({casts})") if casts else relation
 
 
 def _without_wildcards(frame: Any) -> Any:

@@ -30,7 +30,8 @@ def xls_marks(path: Path, names: Collection[str]) -> dict[str, SheetMarks]:
     import xlrd
 
     found = {}
-    with xlrd.open_workbook(path, io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True) as book:
+    lenient = {"logfile": io.StringIO(), "ignore_workbook_corruption": True}
+    with xlrd.open_workbook(path, formatting_info=True, on_demand=True, ragged_rows=True, **lenient) as book:
         for name in set(names) & set(book.sheet_names()):
             rows = book.sheet_by_name(name).rowinfo_map
             found[name] = SheetMarks(hidden_rows={row for row, about in rows.items() if about.hidden})

@@ -32,18 +32,25 @@ def read_csv_pattern(request: SourceRequest) -> SourceTable:
     """Each file is read as it would be alone, and copied once, so that a fault in it is told with its name."""
     workspace, files = request.workspace, matching_files(request.path)
     names = [file.relative_to(fixed_folder(request.path)).as_posix() for file in files]
+    others = tuple(suffix for source in request.sources if source.name != "csv" for suffix in source.suffixes)
+    if strangers := [name for name in names if name.lower().endswith(others)]:
+        raise InputError(
+            f"a pattern reads CSV or Parquet files, and this one matches {listing(strangers)}. Narrow it, or save "
+            "those files as CSV."
+        )
     tables = [read_delimited(replace(request, data=file, path=file)) for file in files]
     for name, table in zip(names, tables, strict=True):
         _refuse_other_columns(name, table.frame.columns, names[0], tables[0].frame.columns)
     copies = [_copy(request, table, name, tables[0].frame.columns) for name, table in zip(names, tables, strict=True)]
+    sizes = [len(workspace.read_parquet([copy])) for copy in copies]
 
     def row_number(position: int) -> int:
-        for name, table, copy in zip(names, tables, copies, strict=True):
-            if position < (count := len(workspace.read_parquet([copy]))) and table.row_number:
+        for name, table, size in zip(names, tables, sizes, strict=True):
+            if position < size and table.row_number:
                 number = RowOfFile(table.row_number(position))
                 number.file_name = name
                 return number
-            position -= count
+            position -= size
         raise IndexError(position)
 
     separators = {table.separator for table in tables}

@@ -24,7 +24,7 @@ def find_header(rows: Rows, wanted: Collection[str]) -> tuple[int, int]:
     matches = [count_wanted(row, wanted) for row in rows[:HEADER_WITHIN]]
     position = matches.index(max(matches)) if any(matches) else _first_full_row(rows)
     lasts = range(position, min(position + HEADING_ROWS + 1, len(rows)))
-    stacked = {last: count_wanted(_stacked(rows[: last + 1]), wanted) for last in lasts}
+    stacked = {last: count_wanted([*rows[last], *_stacked(rows[: last + 1])], wanted) for last in lasts}
     if stacked and max(stacked.values()) > max(matches):
         return max(stacked.items(), key=lambda item: item[1])
     return position, max(matches, default=0)

@@ -15,7 +15,8 @@ def read_json(request: SourceRequest) -> SourceTable:
     path, workspace = request.path, request.workspace
     refuse_other_formats(path, "json", "text", is_text=request.config.encoding is not None)
     text = text_file(request)
-    source = as_json_lines(text, request) or (path if text.is_utf_8 else text.plain_copy(workspace.new_path(".json")))
+    if (source := as_json_lines(text, request)) is None:
+        source = path if text.is_utf_8 and not text.has_mark else text.plain_copy(workspace.new_path(".json"))
     try:
         relation = workspace.engine.read_json(
             glob.escape(str(source.absolute())),

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import duckdb
 
 from fairaudit import InputError, SourceRequest, SourceTable, spelling
+from fairaudit.errors import listing
 from fairaudit_plugins.sources.columns import quoted, with_names
 from fairaudit_plugins.sources.patterns import fixed_folder, matching_files
 from fairaudit_plugins.sources.signatures import refuse_other_formats
@@ -48,17 +49,23 @@ def read_parquet_files(request: SourceRequest) -> SourceTable:
         for key in keys
         if spelling.find(key, relation.columns) is None
     ]
-    return SourceTable(frame=relation.select(duckdb.StarExpression(exclude=[FILE_COLUMN]), *columns), files=files)
+    others = [] if path.is_dir() else [file.name for file in _files_at(path, parquet=False)]
+    return SourceTable(
+        frame=relation.select(duckdb.StarExpression(exclude=[FILE_COLUMN]), *columns),
+        files=files,
+        cautions=[f"Only Parquet files were read, and not {listing(others, most=3)}."] if others else [],
+    )
 
 
 def _top(path: Path) -> Path:
     return path.absolute() if path.is_dir() else fixed_folder(path)
 
 
-def _files_at(path: Path) -> list[Path]:
+def _files_at(path: Path, *, parquet: bool = True) -> list[Path]:
+    """The Parquet files there, or else the others."""
     top = _top(path)
     found = top.rglob("*") if path.is_dir() else matching_files(path)
-    files = [file for file in found if file.suffix.lower() in PARQUET and file.is_file()]
+    files = [file for file in found if (file.suffix.lower() in PARQUET) == parquet and file.is_file()]
     # Spark and Hive mark what is not data with a leading underscore or dot.
     return sorted(file for file in files if not any(part[0] in "_." for part in file.relative_to(top).parts))
 

@@ -62,9 +62,10 @@ def read_postgres(request: SourceRequest) -> SourceTable:
 
 def _connect(address: str) -> psycopg.Connection[Any]:
     settings = _settings(address)
-    defaults: dict[str, Any] = {} if "PGCONNECT_TIMEOUT" in os.environ else {"connect_timeout": CONNECT_SECONDS}
+    settings.setdefault("connect_timeout", os.environ.get("PGCONNECT_TIMEOUT", CONNECT_SECONDS))
+    settings["client_encoding"] = "utf8"
     try:
-        return psycopg.connect(**defaults | settings | {"client_encoding": "utf8"})
+        return psycopg.connect(**settings)
     except psycopg.Error as error:
         cause = first_line(error)
     for secret in filter(None, [settings.get("password"), settings.get("sslpassword"), os.environ.get("PGPASSWORD")]):
@@ -120,6 +121,7 @@ def _typed(request: SourceRequest, copy: Path, kinds: dict[str, str], longest: i
         auto_detect=False,
         header=False,
         sep=",",
+        lineterminator=duckdb.CSVLineTerminator.LINE_FEED,
         quotechar='"',
         escapechar='"',
         buffer_size=max(4 << 20, 2 * longest),
@@ -129,6 +131,6 @@ def _typed(request: SourceRequest, copy: Path, kinds: dict[str, str], longest: i
     # A float holds 15 digits, so two long account numbers could become one. Such a column stays text.
     numeric = [quoted(name) for name, kind in kinds.items() if kind == "NUMERIC"]
     tests = ", ".join(rf"bool_or(regexp_matches({column}, '^-?\d{{16}}'))" for column in numeric)
-    are_long = (relation.select(tests).fetchone() or ()) if numeric else ()
+    are_long = relation.aggregate(tests).fetchall()[0] if numeric else ()
     casts = [f"{column}::DOUBLE AS {column}" for column, is_long in zip(numeric, are_long, strict=True) if not is_long]
     return relation.select(f"* REPLACE ({', '.join(casts)})") if casts else relation

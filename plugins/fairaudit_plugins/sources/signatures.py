@@ -39,7 +39,7 @@ FORMATS = {
     "spss": Format(rb"\$FL[23]@", "an SPSS file", _renamed(".sav")),
     "sas": Format(rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB", "a SAS file", _renamed(".sas7bdat or .xpt")),
     "sqlite": Format(rb"SQLite format 3\0", "a SQLite database", _renamed(".sqlite")),
-    "duckdb": Format(rb".{8}DUCK.\0", "a DuckDB database", _renamed(".duckdb")),
+    "duckdb": Format(rb".{8}DUCK..\0\0", "a DuckDB database", _renamed(".duckdb")),
     "pdf": Format(rb"%PDF-", "a PDF document", SOURCE),
     "rtf": Format(rb"\{\\rtf", "a Word document", SOURCE),
     "image": Format(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a", "an image", SOURCE),

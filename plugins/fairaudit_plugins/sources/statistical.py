@@ -37,7 +37,8 @@ def read_statistical(request: SourceRequest) -> SourceTable:
     labels, files = about.variable_value_labels, [path]
     if kind == "sas" and (catalog := _catalog(path)):
         formats = _read(pyreadstat.read_sas7bcat, catalog, request)[1].value_labels
-        labels = {name: formats.get(used, {}) for name, used in about.variable_to_label.items()}
+        formats = {_format_name(written): own for written, own in formats.items()}
+        labels = {name: formats.get(_format_name(written), {}) for name, written in about.variable_to_label.items()}
         files.append(catalog)
 
     columns, cautions = [], []
@@ -71,6 +72,11 @@ def _catalog(path: Path) -> Path | None:
     """SAS keeps value labels in a file of their own."""
     beside = {file.name.lower(): file for file in path.parent.iterdir()}
     return beside.get(f"{path.stem.lower()}.sas7bcat") or beside.get("formats.sas7bcat")
+
+
+def _format_name(written: str) -> str:
+    """Without the width in SEXF8., since a SAS format's name never ends in a digit."""
+    return written.rstrip("0123456789.").upper()
 
 
 def _must_be_numbers(name: str, request: SourceRequest) -> bool:

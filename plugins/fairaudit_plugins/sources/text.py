@@ -29,6 +29,12 @@ class TextFile:
     def is_utf_8(self) -> bool:
         return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 
+    @property
+    def has_mark(self) -> bool:
+        """Whether it starts with UTF-8's byte-order mark."""
+        with open_bytes(self.path) as file:
+            return file.read(3) == codecs.BOM_UTF8
+
     @contextmanager
     def open(self, newline: str | None = None) -> Iterator[IO[str]]:
         encoding = "utf_8_sig" if self.is_utf_8 else self.encoding
