@@ -42,7 +42,7 @@ def _without_statistics(relation: Any) -> Any:
     """
     kinds = {name: str(kind) for name, kind in zip(relation.columns, relation.dtypes, strict=True)}
     floats = {quoted(name): kind for name, kind in kinds.items() if kind in ("FLOAT", "DOUBLE")}
-    if not floats or "PARQUET" not in relation.explain().upper():
+    if not floats:
         return relation
     casts = ", ".join(f"{column}::VARCHAR::{kind} AS {column}" for column, kind in floats.items())
     return relation.select(f"* REPLACE ({casts})")

@@ -26,19 +26,20 @@ def as_json_lines(text: TextFile, request: SourceRequest) -> Path | None:
 
 def _only_object(text: TextFile) -> Row | None:
     with text.open() as file:
-        start = file.read(4096).lstrip()
-        if not start.startswith("{"):
+        start = file.read(4096)
+        if not start.lstrip().startswith("{"):
             return None
         start += file.readline() + file.readline()
         # JSON Lines is told by its second line, and is never held in memory.
-        if "\n{" in start:
+        if "\n{" in start.lstrip():
             return None
         whole = start + file.read()
     try:
         document: Row = json.loads(whole)
-    except json.JSONDecodeError:
-        # It may be several objects. If it is broken, DuckDB says where.
-        return None
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return None
+        raise InputError(f"{text.path.name} is not valid JSON ({error}). Correct it, or export it again.") from None
     return document
 
 

@@ -94,11 +94,11 @@ def refuse_other_formats(path: Path, *own: str, is_text: bool = False) -> None:
             raise InputError(f"{path.name} is {title}, {remedy}")
     with open_bytes(path) as file:
         head = file.read(HEAD_BYTES)
+    if not head:
+        raise InputError(f"{path.name} is empty. It needs a header and a row for each person.")
     found = format_of(head)
     if found in own or (is_text and found == "binary"):
         return
-    if not head:
-        raise InputError(f"{path.name} is empty. It needs a header and a row for each person.")
     if found == "text":
         raise InputError(f"{path.name} is plain text, whatever its name says. If it is a table, end its name in .csv.")
     if found == "binary":

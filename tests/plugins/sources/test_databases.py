@@ -137,6 +137,13 @@ def test_duckdb_schemas_views_and_types():
     assert "could be any of main.people, new.people" in refusal("hr.db", table="people")
 
 
+def test_a_duckdb_file_is_read_with_no_download_of_extensions_and_is_then_free():
+    query = "SELECT * FROM people WHERE NOT current_setting('autoinstall_known_extensions')"
+    result = audit(writers.to_duckdb("hr.db", people=HIRES), query=query)
+    writers.to_duckdb("hr.db", more=HIRES)
+    assert counts_in(result) == COUNTS
+
+
 def test_postgres_types(postgres):
     address, connection = postgres
     writers.to_postgres(connection, "raw", HIRES)

@@ -97,6 +97,12 @@ def test_other_shapes_of_json():
         assert message in refusal("a.json")
 
 
+@pytest.mark.parametrize(("text", "message"), [("", "is empty"), ('\n{"sex": {"0": "F",}}', "line 2 column")])
+def test_broken_json(text, message):
+    Path("a.json").write_text(text)
+    assert message in refusal("a.json")
+
+
 def test_json_lines_with_many_sparse_keys():
     rows = [{"sex": index % 2, "hired": index % 3 // 2, f"skill {index % 250}": 1} for index in range(600)]
     Path("a.jsonl").write_text("\n".join(map(json.dumps, rows)))
