@@ -21,7 +21,6 @@ def cautions(evidence: Evidence, assessment: Assessment, words: dict[str, str]) 
     counts, tally, people = evidence.everyone.counts, evidence.tally, words["counted"]
     yield from _leads(assessment.verdicts)
     yield from _about_people(evidence, words["people"])
-    counts, tally, people = evidence.everyone.counts, evidence.tally, words["people"]
     yield from evidence.records.table.cautions
     if not counts.favorable or not counts.unfavorable:
         event = words["favorable" if counts.favorable else "unfavorable"]
