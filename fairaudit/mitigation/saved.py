@@ -16,6 +16,8 @@ from fairaudit.preprocessing.inputs import each_distinct
 from fairaudit.records.decision_rule import DecisionRule, share_budget
 from fairaudit.records.sensitive import band_names
 from fairaudit.stats import Array
+from fairaudit.tables.notation import NumberStyle
+from fairaudit.tables.numbers import NO_NUMBER, cell_text
 
 
 class SavedModel(BaseEstimator):
@@ -25,6 +27,8 @@ class SavedModel(BaseEstimator):
     """
 
     kind = "mitigated by fairaudit"
+    #: A model that was saved without this parameter gets it from the class.
+    numbers: dict[str, dict[str, Any]] | None = None
 
     def __init__(
         self,
@@ -38,10 +42,12 @@ class SavedModel(BaseEstimator):
         threshold: float | None = None,
         budget: float | None = None,
         format_version: int = 1,
+        numbers: dict[str, dict[str, Any]] | None = None,
     ) -> None:
         self.estimator = estimator
         self.columns = columns
-        #: For each column of group names that is made: its source column, cuts, names by spelling, and unknowns.
+        #: For each column of group names that is made: its source column, cuts, names by spelling, unknowns,
+        #: and the style of the numbers that are cut.
         self.groups = groups
         self.classes = classes
         self.positive_labels = positive_labels
@@ -51,6 +57,8 @@ class SavedModel(BaseEstimator):
         self.threshold = threshold
         self.budget = budget
         self.format_version = format_version
+        #: For each column that was text and was read as numbers, the fields of its `NumberStyle`.
+        self.numbers = numbers
 
     @property
     def feature_names_in_(self) -> Array:
@@ -88,6 +96,8 @@ class SavedModel(BaseEstimator):
         return pd.DataFrame(made, index=frame.index)
 
     def _as_trained(self, name: str, column: pd.Series) -> pd.Series:
+        if fields := (self.numbers or {}).get(name):
+            return _numbers(column, name, NumberStyle(**fields))
         if is_numeric(column) and (codes := (self.codes or {}).get(name)):
             return pd.Series(each_distinct(column, lambda value: _spelt_as(value, codes, name)), column.index, "str")
         if not self.strip or is_numeric(column) or not pd.api.types.is_string_dtype(column.dropna()):
@@ -130,12 +140,41 @@ def _spelt_as(value: object, known: list[str], column: str) -> str | None:
     return alike[0] if alike else spelling.tidy(value) or None
 
 
-def _group(value: object, column: str, cuts: list[float], names: dict[str, str], unknown: list[str]) -> str | None:
+def _numbers(column: pd.Series, name: str, style: NumberStyle) -> pd.Series:
+    if is_numeric(column) and style.group != ".":
+        return column
+    return pd.Series(each_distinct(column, lambda value: _number(value, name, style), float), column.index)
+
+
+def _number(value: object, column: str, style: NumberStyle) -> float:
+    if (text := cell_text(value)) is None or text in NO_NUMBER:
+        return np.nan
+    number = style.value(text) if isinstance(value, str) else spelling.number(text)
+    if number is None:
+        raise InputError(
+            f"column '{column}' should hold numbers in the style of training, but has '{value}'. Correct or empty it."
+        )
+    if style.group == "." and not style.has_decimals and isinstance(value, float) and not value.is_integer():
+        raise InputError(
+            f"column '{column}' had whole numbers with points between the thousands, so {value} was probably misread. "
+            "Read the column as text, or with thousands='.' and decimal=','."
+        )
+    return number
+
+
+def _group(
+    value: object,
+    column: str,
+    cuts: list[float],
+    names: dict[str, str],
+    unknown: list[str],
+    style: dict[str, Any] | None = None,
+) -> str | None:
     key = spelling.key(value)
     if not key or key in unknown or (cuts and key in spelling.NO_VALUE):
         return None
     if not cuts:
         return names.get(key) or _spelt_as(value, list(names.values()), column)
-    if (number := spelling.number(key)) is None:
-        raise InputError(f"column '{column}' should hold numbers, but has '{value}'. Correct or empty the cell.")
+    if np.isnan(number := _number(value, column, NumberStyle(**style or {}))):
+        return None
     return band_names(cuts)[sum(number >= cut for cut in cuts)]

@@ -1,6 +1,6 @@
 """What each mitigator is handed to learn from, and how what it returns becomes a model of raw rows."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -100,13 +100,14 @@ class Trainer:
         if mitigator.whole_rows:
             sensitive_names = [column.name for column in records.having("group")]
             columns += [name for name in records.inputs.identity if name not in sensitive_names]
-        groups = {}
+        groups, inputs = {}, self.system.split.training.inputs
         for sensitive, found in zip(records.roles.sensitive, coding.groups.values(), strict=True):
             groups[f"{sensitive.column} (group)" if sensitive.column in columns else sensitive.column] = {
                 "column": sensitive.column,
                 "cuts": list(sensitive.cuts),
                 "names": {key: found.names[position] for key, position in found.positions.items()},
                 "unknown": sorted({*map(spelling.key, sensitive.unknown), *found.unknown}),
+                "style": self._styles.get(sensitive.column),
             }
         outcome = coding.label.describe() if coding.label else None
         # The user's threshold carries over only to scores on the same scale.
@@ -122,16 +123,25 @@ class Trainer:
             codes={name: values for name, values in self._codes.items() if name in columns},
             threshold=records.rule.threshold if same_scale else None,
             budget=self.budget,
+            numbers={name: self._styles[name] for name in columns if name in self._styles and is_numeric(inputs[name])},
         )
+
+    @cached_property
+    def _styles(self) -> dict[str, dict[str, Any]]:
+        """How the data wrote each column of text that was read as numbers."""
+        return {name: asdict(style) for name, style in self.evidence.records.table.numbers.styles.items()}
 
     @cached_property
     def _codes(self) -> dict[str, list[str]]:
         """The values that look like numbers in each text feature, which a reader may later turn into numbers."""
         inputs, codes = self.system.split.training.inputs, {}
         for name in (name for name in self.evidence.features if not is_numeric(inputs[name])):
-            texts = [value for value in inputs[name].dropna().unique().tolist() if isinstance(value, str)]
-            codes[name] = sorted(text for text in texts if spelling.number(text) is not None)
-        return {name: values for name, values in codes.items() if 0 < len(values) <= MAX_GROUPS}
+            counts = inputs[name].value_counts().items()
+            found = {text: rows for text, rows in counts if isinstance(text, str) and spelling.number(text) is not None}
+            # Among very many codes, a reader changes only those with a leading zero, and one that occurs once is an ID.
+            is_few = len(found) <= MAX_GROUPS
+            codes[name] = sorted(text for text, rows in found.items() if is_few or (text[0] == "0" and rows > 1))
+        return {name: values for name, values in codes.items() if values}
 
 
 def _classes(negative: list[str], positive: list[str]) -> list[Any]:

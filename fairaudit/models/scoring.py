@@ -105,5 +105,10 @@ def _classes(records: Records, model: Model, first: nw.DataFrame[Any]) -> Classe
 def _blank(records: Records, batch: nw.DataFrame[Any]) -> nw.Series[Any]:
     """The rows with nothing in them, which a model would otherwise score as people."""
     unused = ("group", "band", "plugin", "id", "maybe id")
-    empty = [nw.col(column.key).is_null() for column in records.columns if column.role not in unused]
-    return batch.select(blank=nw.all_horizontal(*empty, ignore_nulls=False)).get_column("blank")
+    first, *others = (column.key for column in records.columns if column.role not in unused)
+    blank = batch.get_column(first).is_null()
+    for key in others:
+        if not blank.any():
+            break
+        blank &= batch.get_column(key).is_null()
+    return blank

@@ -12,6 +12,7 @@ from fairaudit.config import Config
 from fairaudit.errors import InputError, did_you_mean, listing, near_twin
 from fairaudit.profiles import Combination, Profile
 from fairaudit.records.sensitive import MAX_GROUPS, Sensitive, has_word, read_sensitive
+from fairaudit.tables.numbers import as_number
 from fairaudit.tables.table import DataTable
 
 
@@ -41,7 +42,9 @@ def prepare(table: DataTable, config: Config, profile: Profile) -> Prepared:
 
 def _exclude(prepared: Prepared, column: str, value: str, count: str | None) -> Prepared:
     table = prepared.table
-    cells = table.select({"value": nw.col(column)} | ({"people": table.number(count)} if count else {}))
+    is_word = column == count and as_number(value) is None
+    people = {"people": table.number(count, [value] if is_word else (), whole=True)} if count else {}
+    cells = table.select({"value": nw.col(column)} | people)
     sums = {"people": nw.col("people").sum()} if count else {}
     found = table.collect(cells.frame.group_by("value").agg(rows=nw.len(), **sums))
     values = zip(found["value"], found["value"].is_null(), strict=True)

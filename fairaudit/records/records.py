@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -10,13 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import narwhals as nw
 
 from fairaudit.config import Config
-from fairaudit.errors import InputError
 from fairaudit.records.classes import Positives
 from fairaudit.records.decision_rule import Cutoff, DecisionRule
 from fairaudit.records.identity import named_like_ids, with_tidy_ids
 from fairaudit.records.preparation import Prepared
 from fairaudit.records.roles import Roles
-from fairaudit.tables.features import typed
 from fairaudit.tables.table import DataTable
 
 if TYPE_CHECKING:
@@ -40,7 +37,6 @@ Role = Literal[
     "input",
     "plugin",
 ]
-_THOUSANDS = re.compile(r"\d{1,3}\.000")
 
 
 class Column(NamedTuple):
@@ -56,6 +52,8 @@ class Inputs:
     """The columns that models, mitigators and plugins are given."""
 
     features: Sequence[str] = ()
+    #: Each feature, typed as the model is to get it.
+    typed: Mapping[str, nw.Expr] = field(default_factory=dict)
     #: What tells one person from another, for a mitigator's random draw: the --id column, or the whole row.
     identity: Sequence[str] = ()
     #: Further columns that a mitigator may take as they stand.
@@ -135,9 +133,7 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
     for role in singles:
         if name := score if role == "score" else getattr(roles, role):
             is_number = is_regression if role == "label" else role != "decision"
-            found[Column(role, name, role)] = table.number(name) if is_number else nw.col(name)
-    if roles.count and (grouped := next(filter(_THOUSANDS.fullmatch, map(str, table.peek(roles.count))), None)):
-        raise InputError(f"in column '{roles.count}', '{grouped}' may be thousands. Write counts as plain digits.")
+            found[Column(role, name, role)] = table.number(name, whole=role == "count") if is_number else nw.col(name)
     if roles.id:
         found[Column("id", roles.id, "id")] = nw.col(roles.id)
     elif config.id is None and not roles.count:
@@ -162,5 +158,5 @@ def _inputs(table: DataTable, roles: Roles, inputs: Inputs) -> dict[str, nw.Expr
     columns = {name: nw.col(name) for name in inputs.carried}
     for sensitive in roles.sensitive:
         columns[sensitive.column] = sensitive.numbers(table) if sensitive.cuts else nw.col(sensitive.column)
-    columns |= typed(table, inputs.features, [sensitive.column for sensitive in roles.sensitive], inputs.stripped)
+    columns |= inputs.typed
     return columns | ({roles.score: table.number(roles.score)} if roles.score and roles.score in inputs.carried else {})

@@ -10,6 +10,7 @@ from fairaudit.config import Config, Task
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.records.identity import NO_ID
 from fairaudit.records.sensitive import Sensitive
+from fairaudit.tables.numbers import as_number
 from fairaudit.tables.table import DataTable
 
 #: A numeric label with more values than this is a quantity, not a set of classes.
@@ -119,7 +120,8 @@ def _probability(table: DataTable, text: str) -> tuple[str, str]:
 
 
 def _as_number(value: object) -> float | None:
-    return spelling.number(spelling.tidy(value).replace(",", "."))
+    # Either reading of 1,500 shows a quantity.
+    return as_number(value, guess=True)
 
 
 def _is_fraction(value: object) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fairaudit.config import Options, named_columns
 from fairaudit.errors import InputError
+from fairaudit.models.inputs import typed_features
 from fairaudit.records.preparation import Prepared
 from fairaudit.records.records import Inputs
 from fairaudit.records.roles import Roles
@@ -39,13 +40,16 @@ def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | N
         identity = [roles.id] if roles.id else [name for name in table.named_columns if name not in later]
         identity = [name for name in identity if not table.nested([name])]
     carried = [*identity, *(sensitive.column for sensitive in roles.sensitive), *filter(None, [roles.score])]
+    stripped = table.untyped and not (model and model.learned_padded_text)
+    groups = [sensitive.column for sensitive in roles.sensitive if not sensitive.cuts]
     return Inputs(
         features=features,
+        typed=typed_features(table, features, groups, model, stripped),
         identity=identity,
         carried=carried if mitigators else [],
         for_plugins=_plugin_columns(table, plan.options),
         nested=nested,
-        stripped=table.untyped and not (model and model.learned_padded_text),
+        stripped=stripped,
     )
 
 

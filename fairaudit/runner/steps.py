@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from fairaudit.result import AuditResult
 from fairaudit.runner import guards, option_guards
 from fairaudit.runner.inputs import choose_inputs
 from fairaudit.runner.plan import Plan, make_plan
+from fairaudit.tables.numbers import ReadAgain
 from fairaudit.tables.sources import open_table
 from fairaudit.tables.table import DataTable
 
@@ -61,6 +63,15 @@ def examine(plan: Plan, progress: Progress = lambda _: None) -> Evidence:
     progress("Reading the data")
     data = plan.dataset.read() if plan.dataset else config.data
     table = open_table(data, plan.registry.sources.values(), config, wanted_columns(config))
+    table = table.held_if_wide() if config.model is not None or config.features else table
+    while True:
+        # Each time, one more column is surveyed before it is read as numbers.
+        with suppress(ReadAgain):
+            return _evidence(table, plan, progress)
+
+
+def _evidence(table: DataTable, plan: Plan, progress: Progress) -> Evidence:
+    config = plan.config
     reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
     records, model = _records(table, plan, reference)
     adverse, rule, named = config.positive_is == "adverse", plan.profile.reference, records.roles.references

@@ -1,47 +1,126 @@
-"""A text file's columns with the types that models expect."""
+"""Columns of text with the types that models expect."""
 
+from __future__ import annotations
+
+import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import narwhals as nw
 
-from fairaudit.tables.table import NO_NUMBER, NUMBER, DataTable, stripped
+from fairaudit.tables.notation import CASTABLE, SPACES, NumberStyle, Written, parse
+from fairaudit.tables.number_style import Unclear, style_of
+from fairaudit.tables.numbers import BLANKS, NO_NUMBER, clues_for, filled_text, in_style
+from fairaudit.tables.table import DataTable
+
+if TYPE_CHECKING:
+    from fairaudit.tables.survey import Survey
 
 # A column with this many different values, nearly all of them numbers, is numbers with mistakes among them.
 MANY_VALUES = 20
 NEARLY_ALL = 0.95
 MISSING_TEXT = [word for word in NO_NUMBER if word not in ("?", "na", "NAN")]
+_WHOLE = re.compile(r"[+-]?[0-9]{1,18}")
+_ZERO_PADDED = re.compile(r"0[0-9]+")
+_LIKE_A_PHONE = re.compile(rf"\+?(?:[0-9][{SPACES}]?){{9,}}|[0-9]{{3}}(?:\.[0-9]{{3}}){{2,}}")
 
 
-def typed(
-    table: DataTable, columns: Sequence[str], groups: Collection[str] = (), strip: bool = True
-) -> dict[str, nw.Expr]:
-    """Each column as pandas.read_csv would type it, since that is what most models learned from.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TextFeature:
+    table: DataTable
+    name: str
+    found: Survey
+    #: Whether it names groups, in which case NA and None stay names, as does 45%.
+    is_group: bool
+    #: Whether the spaces around a text file's values are removed.
+    strip: bool
 
-    pandas also takes NA and None for missing text. In the `groups` they stay names.
-    """
-    if not table.untyped or not columns:
-        return {column: nw.col(column) for column in columns}
-    tests = {}
-    for index, column in enumerate(columns):
-        text = stripped(column)
-        tests[f"filled {index}"] = ~text.is_in(NO_NUMBER)
-        tests[f"number {index}"] = text.str.replace(",", ".", literal=True).str.contains(NUMBER)
-        tests[f"whole {index}"] = text.str.contains(r"^[+-]?\d{1,18}$")
-        tests[f"truth {index}"] = text.str.to_lowercase().is_in(["true", "false"])
-    sums = {name: test.cast(nw.Int64).sum().cast(nw.Int64) for name, test in tests.items()}
-    found = next(table.collect(table.frame.select(**sums)).iter_rows(named=True))
+    def as_pandas_reads_it(self) -> nw.Expr:
+        """What most users' models learned from. A frame's column stays as it is, and $1,200 stays text."""
+        table, found, column = self.table, self.found, nw.col(self.name)
+        if not table.untyped:
+            return column
+        if found.filled and found.truths == found.filled:
+            return filled_text(table, self.name).str.to_lowercase() == "true"
+        if self._is_numbers and self._is_plain:
+            # Where 1.250 could be either, pandas takes it for a decimal.
+            return self._numbers() if self._style or found.words else self._in(NumberStyle())
+        text = column.str.strip_chars(BLANKS) if self.strip else column
+        return nw.when(text != "" if self.is_group else ~text.is_in(MISSING_TEXT)).then(text)
 
-    def convert(index: int, column: str) -> nw.Expr:
-        filled, numbers = found[f"filled {index}"] or 0, found[f"number {index}"] or 0
-        text = stripped(column)
-        present = nw.when(~text.is_in(NO_NUMBER)).then(text)
-        if filled and found[f"truth {index}"] == filled:
-            return present.str.to_lowercase() == "true"
-        if filled and found[f"whole {index}"] == filled:
-            return present.cast(nw.Int64)
-        if numbers == filled or (numbers > NEARLY_ALL * filled and len(table.peek(column)) >= MANY_VALUES):
-            return table.number(column)
-        text = text if strip else nw.col(column)
-        return nw.when(text != "").then(text) if column in groups else nw.when(~text.is_in(MISSING_TEXT)).then(text)
+    def as_it_is_meant(self) -> nw.Expr:
+        """Numbers in any style are numbers, and a code such as 00501 is text."""
+        if self.is_group or not self._is_numbers:
+            return self.as_pandas_reads_it()
+        if self._is_code:
+            return filled_text(self.table, self.name) if self.table.untyped else nw.col(self.name)
+        return self._numbers()
 
-    return {column: convert(index, column) for index, column in enumerate(columns)}
+    @property
+    def number_left_as_text(self) -> str | None:
+        """One of its cells, if pandas leaves as text what is meant as numbers."""
+        if self.is_group or not self._is_numbers or self._is_code or (self._is_plain and self.table.untyped):
+            return None
+        cells = [number.text for number in self._written]
+        return next((cell for cell in cells if not re.match(CASTABLE, cell)), cells[0])
+
+    @cached_property
+    def _written(self) -> list[Written]:
+        return [number for cell in sorted(self.found.examples) if (number := parse(cell))]
+
+    @cached_property
+    def _is_numbers(self) -> bool:
+        filled, words = self.found.filled, self.found.words
+        if not words:
+            return bool(filled) or self.table.untyped
+        return filled - words > NEARLY_ALL * filled and len(self.table.peek(self.name)) >= MANY_VALUES
+
+    @cached_property
+    def _style(self) -> NumberStyle | None:
+        with suppress(Unclear):
+            return style_of(self._written, clues_for(self.table, self.name))
+        return None
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether it has no unit and no mark but the decimal one, or only looks so, as 1.083 for 1083 does."""
+        return all(number.is_plain(".") for number in self._written) or bool(self._style and self._style.is_plain)
+
+    @cached_property
+    def _is_code(self) -> bool:
+        cells = self.found.examples
+        if any(map(_ZERO_PADDED.fullmatch, cells)) and not any(number.mark for number in self._written):
+            return True
+        return all(map(_LIKE_A_PHONE.fullmatch, cells)) and not all(map(str.isdecimal, cells))
+
+    def _numbers(self) -> nw.Expr:
+        table, name = self.table, self.name
+        if table.is_distributed:
+            return table.number(name)
+        return self._in(in_style(table, name, sorted(self.found.examples), clues_for(table, name)))
+
+    def _in(self, style: NumberStyle) -> nw.Expr:
+        table, found = self.table, self.found
+        is_ready = found.is_clean and table.untyped and table.kept is None
+        text = nw.col(self.name) if is_ready else filled_text(table, self.name)
+        if not found.filled or not all(map(_WHOLE.fullmatch, found.examples)):
+            return style.floats(text)
+        # Not every engine casts +1, and pandas' own integers cannot be empty.
+        text = text if found.is_clean else text.str.replace_all("+", "", literal=True)
+        return text.cast(nw.Float64 if table.frame.implementation.is_pandas() else nw.Int64)
+
+
+def text_features(table: DataTable, columns: Sequence[str], groups: Collection[str], strip: bool) -> list[TextFeature]:
+    """Those of the columns that hold text. A pandas category is left as one."""
+    texts = [name for name in dict.fromkeys(columns) if table.schema[name] in (nw.String, nw.Object)]
+    if not texts:
+        return []
+    from fairaudit.tables.survey import survey
+
+    return [
+        TextFeature(table=table, name=name, found=found, is_group=name in groups, strip=strip)
+        for name, found in survey(table, texts).items()
+    ]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import duckdb
@@ -15,15 +16,16 @@ import narwhals as nw
 from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.tables.batch import Batch
+from fairaudit.tables.numbers import NumberLog, decimal_marks, explain_failure, read_numbers
 from fairaudit.tables.workspace import Workspace
 
 BATCH_ROWS = 200_000
+#: A wide table's batches have fewer rows, so as to stay within this.
+BATCH_CELLS = 10_000_000
 PEEK_ROWS = 2_000
-NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
-NO_NUMBER = sorted({cased for word in spelling.NO_VALUE for cased in (word, word.upper())} | {"NaN", "None"})
-_COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
+#: DuckDB's time and memory for a query grow faster than its columns do. Above this many, PyArrow works on batches.
+MANY_COLUMNS = 100
 _MADE_UP_NAME = re.compile(r"column \d+|Unnamed: \d+|.* \(\d\)")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,8 +47,7 @@ class DataTable:
     row_number: Callable[[int], int] = lambda position: position + 1
     #: The rows of `original` that the user has not excluded.
     kept: nw.Expr | None = None
-    #: Each column of text that has been read as numbers, and its cleaned text: where to look when an engine fails.
-    numbers: dict[str, nw.Expr] = field(default_factory=dict)
+    numbers: NumberLog = field(default_factory=NumberLog)
     #: It lives as long as any table that is derived from this one.
     workspace: Workspace = field(default_factory=Workspace)
 
@@ -57,6 +58,11 @@ class DataTable:
     def columns(self) -> list[str]:
         return list(self.frame.columns)
 
+    @cached_property
+    def schema(self) -> Mapping[str, Any]:
+        schema: Mapping[str, Any] = self.frame.collect_schema()
+        return schema
+
     @property
     def named_columns(self) -> list[str]:
         """Without the columns that have no name of their own, such as an index or a repeated column."""
@@ -66,18 +72,41 @@ class DataTable:
     def is_distributed(self) -> bool:
         return bool(self.frame.implementation.is_spark_like())
 
+    @cached_property
+    def decimal_marks(self) -> Mapping[str, str]:
+        return decimal_marks(self)
+
+    def held_if_wide(self) -> DataTable:
+        """A file with many columns that fits in one batch is read once, and not again for each query."""
+        if not _is_wide(self.frame):
+            return self
+        batches = self.batches(self.frame)
+        first = next(batches, None)
+        is_all = first is not None and len(first) < _batch_rows(self.frame) and next(batches, None) is None
+        return self.with_frame(first) if is_all else self
+
     def column(self, name: str, role: str) -> str:
         """The column that the user means by `name`."""
         if found := spelling.find(name, self.columns):
             return found
         raise InputError(f"{self.name} has no column '{name}' ({role}). {did_you_mean(name, self.columns)}")
 
+    def first_rows(self, columns: Sequence[str]) -> nw.DataFrame[Any]:
+        """A text file's are read once, for all its columns."""
+        if self.untyped and (self.frame is self.original or len(columns) > MANY_COLUMNS):
+            return self._first_rows.select(columns)
+        return self.collect(self.frame.head(PEEK_ROWS).select(columns))
+
+    @cached_property
+    def _first_rows(self) -> nw.DataFrame[Any]:
+        return self.collect(self.frame.head(PEEK_ROWS))
+
     def peek(self, column: str) -> list[Any]:
         """The distinct values among a column's first filled cells."""
         if self.frame.implementation.is_pandas():
             values = self.frame.to_native()[column].iloc[:PEEK_ROWS].factorize()[1].tolist()
         else:
-            values = self.collect(self.frame.head(PEEK_ROWS).select(column).drop_nulls())[column].to_list()
+            values = self.first_rows([column])[column].drop_nulls().to_list()
         values = values or self.collect(self.frame.select(column).drop_nulls().head(PEEK_ROWS))[column].to_list()
         return list(dict.fromkeys(values))
 
@@ -85,33 +114,29 @@ class DataTable:
         """Those of the columns whose cells are lists or records, and not single values."""
         if self.untyped or not columns:
             return []
-        first = self.collect(self.frame.head(20).select(list(dict.fromkeys(columns))))
+        if not (suspects := [name for name in dict.fromkeys(columns) if not _is_single(self.schema[name])]):
+            return []
+        first = self.collect(self.frame.head(20).select(suspects))
         return [name for name in first.columns if not all(isinstance(cell, Hashable) for cell in first[name].to_list())]
 
-    def number(self, column: str, unknown: Sequence[str] = ()) -> nw.Expr:
-        """The column as floats, null where it is empty or holds one of the `unknown` values."""
-        dtype = self.frame.head(PEEK_ROWS).select(column).collect_schema()[column]
-        if dtype.is_numeric() or dtype == nw.Boolean:
-            values = nw.col(column).cast(nw.Float64).fill_nan(None)
-        else:
-            text = stripped(column)
-            empty = nw.col(column).is_null() | text.is_in(NO_NUMBER)
-            if unknown:
-                empty |= text.str.to_lowercase().is_in([spelling.key(value) for value in unknown])
-            if self.kept is not None:
-                # An engine may convert a cell before it applies the filter that excludes its row.
-                empty |= ~self.kept
-            if _has_decimal_commas(self.peek(column)):
-                # A full stop would then mark thousands. Doubling it makes the cell an error, not a decimal.
-                text = text.str.replace_all(".", "..", literal=True).str.replace(",", ".", literal=True)
-            text = self.numbers[column] = nw.when(~empty).then(text)
-            values = text.cast(nw.Float64).fill_nan(None)
-        codes = [code for value in unknown if (code := spelling.number(value)) is not None]
-        return nw.when(~values.is_in(codes)).then(values) if codes else values
+    def number(self, column: str, unknown: Sequence[str] = (), *, whole: bool = False) -> nw.Expr:
+        """The column as floats, null where it is empty or holds one of the `unknown` values.
+
+        With `whole`, it should hold whole numbers, which helps to tell what 1.000 means.
+        """
+        return read_numbers(self, column, unknown, whole=whole)
 
     def select(self, columns: Mapping[str, nw.Expr]) -> DataTable:
         with self.explaining():
+            if len(columns) > MANY_COLUMNS and self.frame.implementation.is_duckdb():
+                return self.from_batches(self.selected_batches(columns))
             return self.with_frame(self.frame.select(**columns))
+
+    def selected_batches(self, columns: Mapping[str, nw.Expr]) -> Iterator[nw.DataFrame[Any]]:
+        """Columns that are worked out row by row, a part at a time."""
+        if len(columns) > MANY_COLUMNS:
+            return (batch.select(**columns) for batch in self.batches(self.frame))
+        return self.batches(self.frame.select(**columns))
 
     def collect(self, frame: Any) -> nw.DataFrame[Any]:
         with self.explaining():
@@ -134,15 +159,16 @@ class DataTable:
 
     def batches(self, frame: Any) -> Iterator[nw.DataFrame[Any]]:
         """A query on this table, a part at a time and in the rows' order."""
+        rows = _batch_rows(frame)
         if frame.implementation.is_duckdb():
             import pyarrow as pa
 
             with self.explaining():
-                for batch in frame.to_native().to_arrow_reader(BATCH_ROWS):
+                for batch in frame.to_native().to_arrow_reader(rows):
                     yield nw.from_native(pa.Table.from_batches([batch]))
         else:
             whole = self.collect(frame)
-            yield from (whole[start : start + BATCH_ROWS] for start in range(0, len(whole), BATCH_ROWS))
+            yield from (whole[start : start + rows] for start in range(0, len(whole), rows))
 
     def from_batches(self, batches: Iterable[nw.DataFrame[Any]]) -> DataTable:
         """A table of the batches: in memory if this one is, and otherwise on disk."""
@@ -155,6 +181,8 @@ class DataTable:
         for index, batch in enumerate(batches):
             parts.append(workspace.folder / f"{index}.parquet")
             pq.write_table(batch.to_arrow(), parts[-1])
+        if not parts:
+            raise InputError(f"{self.name} has no rows to audit, so there is nothing to compare.")
         relation = workspace.engine.read_parquet([glob.escape(str(part)) for part in parts])
         return replace(self, frame=nw.from_native(relation), workspace=workspace)
 
@@ -188,26 +216,20 @@ class DataTable:
             if "CSV Parser state machine" in str(error):
                 cause = "has a stray quote, or mixes kinds of line end"
                 raise InputError(f"{self.name} {cause}. Open it and save it as CSV again.") from None
-            while self.numbers:
-                column, text = self.numbers.popitem()
-                if found := self.first(column, ~text.str.contains(NUMBER) & ~text.is_null()):
-                    raise InputError(
-                        f"column '{column}' should hold numbers, but {found[0]} has '{found[1]}'. Write it as a "
-                        "plain number with no unit or thousands separator, empty the cell to leave it out, or "
-                        "remove the row if it holds units or notes."
-                    ) from None
+            explain_failure(self)
             raise
 
 
-def stripped(column: str) -> nw.Expr:
-    return nw.col(column).cast(nw.String).str.strip_chars(" \t\u00a0")
+def _is_wide(frame: Any) -> bool:
+    return bool(frame.implementation.is_duckdb()) and len(frame.columns) > MANY_COLUMNS
 
 
-def _has_decimal_commas(values: list[Any]) -> bool:
-    """Whether some value can only be read so: 0,5 can, but 1,500 might be fifteen hundred."""
-    texts = [str(value).strip() for value in values]
-    commas = sum(bool(_COMMA_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text)) for text in texts)
-    return commas > sum("." in text for text in texts)
+def _batch_rows(frame: Any) -> int:
+    return max(min(BATCH_ROWS, BATCH_CELLS // max(len(frame.columns), 1)), 1)
+
+
+def _is_single(dtype: Any) -> bool:
+    return bool(dtype.is_numeric() or dtype.is_temporal() or dtype in (nw.String, nw.Boolean))
 
 
 def _bad_line(name: str, line: int, message: str) -> str:

@@ -1,0 +1,89 @@
+"""What each text feature holds, found for all of them in one pass."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import narwhals as nw
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairaudit.tables.notation import NUMBER_LIKE, parse
+from fairaudit.tables.numbers import BLANKS, NO_NUMBER, raw_text, shapes
+from fairaudit.tables.table import DataTable
+
+#: Up to this many different cells are looked at one by one.
+FEW_VALUES = 30
+
+
+@dataclass(kw_only=True)
+class Survey:
+    """Of one column. An empty cell, or one such as NA, is not counted."""
+
+    filled: int = 0
+    #: The cells that are no number in any style, and of those the ones that say true or false.
+    words: int = 0
+    truths: int = 0
+    #: Cells that stand for all the numbers, and a few of the words.
+    examples: set[str] = field(default_factory=set)
+    #: Whether every cell can be cast just as it stands.
+    is_clean: bool = True
+
+    def add(self, cells: Any) -> None:
+        if self._add_plain(cells):
+            return
+        self.is_clean, cells = False, pc.utf8_trim(cells, BLANKS)
+        cells = cells.filter(pc.invert(pc.is_in(cells, pa.array(NO_NUMBER, cells.type))))
+        if not self._add_plain(cells):
+            self._add_any(cells.drop_null())
+
+    def _add_plain(self, cells: Any) -> bool:
+        """Most columns are plain numbers, which a cast shows many times sooner than a pattern does."""
+        cells = cells.drop_null() if cells.null_count else cells
+        first, found = cells.slice(0, FEW_VALUES).to_pylist(), None
+        with suppress(pa.ArrowInvalid):
+            if shown := next(filter(_proves_point, first), None):
+                cells.cast(pa.float64())
+                found = [shown]
+            elif first and all(cell.removeprefix("-").isdecimal() for cell in first):
+                numbers = cells.cast(pa.int64())
+                if numbers.cast(cells.type).equals(cells):
+                    found = [str(end) for end in pc.min_max(numbers).as_py().values()]
+        if found:
+            self.filled += len(cells)
+            self.examples.update(found)
+        return bool(found) or not first
+
+    def _add_any(self, cells: Any) -> None:
+        values, counts = pc.value_counts(cells).flatten()
+        self.filled += len(cells)
+        if len(values) <= FEW_VALUES:
+            kinds = [(value, value, count) for value, count in zip(values.to_pylist(), counts.to_pylist(), strict=True)]
+        else:
+            distinct = pa.table({"text": values, "cells": counts})
+            is_like = pc.match_substring_regex(values, NUMBER_LIKE)
+            shaped = shapes(nw.from_native(distinct.filter(is_like))).select("low", "high", "cells")
+            kinds = shaped.rows()
+            rest = distinct.filter(pc.invert(is_like))
+            self.words += pc.sum(rest["cells"]).as_py() or 0
+            self.examples.update(rest["text"].slice(0, 1).to_pylist())
+        for low, high, count in kinds:
+            self.words += count * (not parse(low) and not parse(high))
+            self.truths += count * (low.lower() in ("true", "false"))
+            self.examples.update((low, high))
+
+
+def _proves_point(cell: str) -> bool:
+    number = parse(cell) if "." in cell else None
+    return number is not None and number.decimal == "."
+
+
+def survey(table: DataTable, columns: Sequence[str]) -> dict[str, Survey]:
+    """On Spark it sees the first rows alone, since the rest must stay in the cluster."""
+    found = {column: Survey() for column in columns}
+    seen = table.with_frame(table.first_rows(columns)) if table.is_distributed else table
+    for batch in seen.selected_batches({column: raw_text(seen, column) for column in columns}):
+        for column, cells in zip(columns, batch.to_arrow().columns, strict=False):
+            found[column].add(cells if cells.type in (pa.string(), pa.large_string()) else cells.cast(pa.string()))
+    return found
