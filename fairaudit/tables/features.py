@@ -97,14 +97,17 @@ class TextFeature:
         return all(map(_LIKE_A_PHONE.fullmatch, cells)) and not all(map(str.isdecimal, cells))
 
     def _numbers(self) -> nw.Expr:
-        table, name = self.table, self.name
+        table, name, cells = self.table, self.name, sorted(self.found.examples)
         if table.is_distributed:
             return table.number(name)
-        return self._in(in_style(table, name, sorted(self.found.examples), clues_for(table, name)))
+        if (style := self._style) and style.is_plain and style.decimal == "." and len(self._written) == len(cells):
+            return self._in(style)
+        return self._in(in_style(table, name, cells, clues_for(table, name)))
 
     def _in(self, style: NumberStyle) -> nw.Expr:
         table, found = self.table, self.found
-        is_ready = found.is_clean and table.untyped and table.kept is None
+        sees_excluded_rows = table.kept is not None and isinstance(table.frame, nw.LazyFrame)
+        is_ready = found.is_clean and table.untyped and not sees_excluded_rows
         text = nw.col(self.name) if is_ready else filled_text(table, self.name)
         if not found.filled or not all(map(_WHOLE.fullmatch, found.examples)):
             return style.floats(text)
@@ -116,7 +119,8 @@ class TextFeature:
 def text_features(table: DataTable, columns: Sequence[str], groups: Collection[str], strip: bool) -> list[TextFeature]:
     """Those of the columns that hold text. A pandas category is left as one."""
     texts = [name for name in dict.fromkeys(columns) if table.schema[name] in (nw.String, nw.Object)]
-    if not texts:
+    nested = set(table.nested(texts))
+    if not (texts := [name for name in texts if name not in nested]):
         return []
     from fairaudit.tables.survey import survey
 

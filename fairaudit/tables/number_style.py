@@ -104,6 +104,6 @@ def _weight_for_thousands(ambiguous: Sequence[Written], numbers: Sequence[Writte
         weight += 2
     if first.unit == "%":
         return weight - 2
-    # Money seldom has three decimals, though fuel is priced as 1,799 €.
-    is_money = first.unit and (mark == "." or not first.text.endswith(first.unit))
+    # Money seldom has three decimals. That settles $1,200, and casts doubt on €1.200. But fuel is priced as 1,799 €.
+    is_money = first.unit and (weight < 0 if mark == "." else not first.text.endswith(first.unit))
     return weight + 2 * bool(is_money)

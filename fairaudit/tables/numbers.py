@@ -12,8 +12,6 @@ import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from decimal import Decimal
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
@@ -32,6 +30,7 @@ NO_NUMBER = sorted({*spelling.NO_VALUE, *map(str.upper, spelling.NO_VALUE), "NaN
 MOST_SHAPES = 20_000
 #: The cells that are read to learn how the other columns write decimals.
 CLUE_CELLS = 100_000
+_DECIMAL = r"^-?[0-9]+\.[0-9]+$"
 
 
 class ReadAgain(InputError):
@@ -182,15 +181,14 @@ def _proved(cells: Iterable[str]) -> set[str]:
 
 
 def raw_text(table: DataTable, column: str) -> nw.Expr:
-    if not _holds_objects(table, column):
-        return nw.col(column).cast(nw.String)
-
-    def as_text(cells: Any) -> Any:
-        import numpy as np
-
-        return np.array([cell_text(cell) for cell in cells.to_list()], dtype=object)
-
-    return nw.col(column).map_batches(as_text).cast(nw.String)
+    """The column as `cell_text` gives each cell, but with any spaces around it."""
+    text = nw.col(column).cast(nw.String)
+    if not holds_objects(table, column):
+        return text
+    is_decimal = (text.str.contains(_DECIMAL) & (nw.col(column) != text.cast(nw.Object))).fill_null(False)
+    places = text.str.replace_all(r"^.*\.", "").str.len_chars().fill_null(0).cast(nw.Int64).cast(nw.String)
+    unmarked = nw.concat_str(text.str.replace_all(".", "", literal=True), places, separator="e-")
+    return nw.when(is_decimal).then(unmarked).otherwise(text)
 
 
 def filled_text(table: DataTable, column: str, unknown: Sequence[str] = ()) -> nw.Expr:
@@ -209,15 +207,13 @@ def cell_text(cell: object) -> str | None:
     """A Python number is written with no mark, as 1125e-3, so that no style of the text beside it can misread it."""
     if isinstance(cell, str):
         return cell.strip(BLANKS)
-    if isinstance(cell, bool) or not isinstance(cell, Real | Decimal) or not math.isfinite(cell):
+    if not re.match(_DECIMAL, str(cell)):
         return spelling.tidy(cell) or None
-    if cell == int(cell):  # type: ignore[arg-type]
-        return str(int(cell))  # type: ignore[arg-type]
-    sign, digits, exponent = Decimal(repr(float(cell))).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    units, places = str(cell).split(".")
+    return f"{units}{places}e-{len(places)}"
 
 
-def _holds_objects(table: DataTable, column: str) -> bool:
+def holds_objects(table: DataTable, column: str) -> bool:
     """Whether it is a pandas column with Python objects other than text, however far down."""
     return _python_kind(table, column) not in (None, "string", "empty")
 

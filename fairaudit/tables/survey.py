@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairaudit.tables.notation import NUMBER_LIKE, parse
-from fairaudit.tables.numbers import BLANKS, NO_NUMBER, raw_text, shapes
+from fairaudit.tables.numbers import BLANKS, NO_NUMBER, holds_objects, raw_text, shapes
 from fairaudit.tables.table import DataTable
 
 #: Up to this many different cells are looked at one by one.
@@ -83,7 +83,8 @@ def survey(table: DataTable, columns: Sequence[str]) -> dict[str, Survey]:
     """On Spark it sees the first rows alone, since the rest must stay in the cluster."""
     found = {column: Survey() for column in columns}
     seen = table.with_frame(table.first_rows(columns)) if table.is_distributed else table
-    for batch in seen.selected_batches({column: raw_text(seen, column) for column in columns}):
-        for column, cells in zip(columns, batch.to_arrow().columns, strict=False):
+    objects = {column: raw_text(seen, column) for column in columns if holds_objects(seen, column)}
+    for batch in seen.batches_of(columns):
+        for column, cells in zip(columns, batch.with_columns(**objects).to_arrow().columns, strict=False):
             found[column].add(cells if cells.type in (pa.string(), pa.large_string()) else cells.cast(pa.string()))
     return found

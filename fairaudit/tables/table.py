@@ -80,10 +80,8 @@ class DataTable:
         """A file with many columns that fits in one batch is read once, and not again for each query."""
         if not _is_wide(self.frame):
             return self
-        batches = self.batches(self.frame)
-        first = next(batches, None)
-        is_all = first is not None and len(first) < _batch_rows(self.frame) and next(batches, None) is None
-        return self.with_frame(first) if is_all else self
+        first = next(self.batches(self.frame), None)
+        return self.with_frame(first) if first is not None and len(first) < _batch_rows(self.frame) else self
 
     def column(self, name: str, role: str) -> str:
         """The column that the user means by `name`."""
@@ -129,14 +127,8 @@ class DataTable:
     def select(self, columns: Mapping[str, nw.Expr]) -> DataTable:
         with self.explaining():
             if len(columns) > MANY_COLUMNS and self.frame.implementation.is_duckdb():
-                return self.from_batches(self.selected_batches(columns))
+                return self.from_batches(batch.select(**columns) for batch in self.batches(self.frame))
             return self.with_frame(self.frame.select(**columns))
-
-    def selected_batches(self, columns: Mapping[str, nw.Expr]) -> Iterator[nw.DataFrame[Any]]:
-        """Columns that are worked out row by row, a part at a time."""
-        if len(columns) > MANY_COLUMNS:
-            return (batch.select(**columns) for batch in self.batches(self.frame))
-        return self.batches(self.frame.select(**columns))
 
     def collect(self, frame: Any) -> nw.DataFrame[Any]:
         with self.explaining():
@@ -161,14 +153,17 @@ class DataTable:
         """A query on this table, a part at a time and in the rows' order."""
         rows = _batch_rows(frame)
         if frame.implementation.is_duckdb():
-            import pyarrow as pa
-
             with self.explaining():
-                for batch in frame.to_native().to_arrow_reader(rows):
-                    yield nw.from_native(pa.Table.from_batches([batch]))
+                yield from map(nw.from_native, _regrouped(frame.to_native().to_arrow_reader(rows), rows))
         else:
             whole = self.collect(frame)
             yield from (whole[start : start + rows] for start in range(0, len(whole), rows))
+
+    def batches_of(self, columns: Sequence[str]) -> Iterator[nw.DataFrame[Any]]:
+        """Some of the columns as they stand, a part at a time."""
+        if len(columns) > MANY_COLUMNS and self.frame.implementation.is_duckdb():
+            return (batch.select(columns) for batch in self.batches(self.frame))
+        return self.batches(self.frame.select(columns))
 
     def from_batches(self, batches: Iterable[nw.DataFrame[Any]]) -> DataTable:
         """A table of the batches: in memory if this one is, and otherwise on disk."""
@@ -226,6 +221,21 @@ def _is_wide(frame: Any) -> bool:
 
 def _batch_rows(frame: Any) -> int:
     return max(min(BATCH_ROWS, BATCH_CELLS // max(len(frame.columns), 1)), 1)
+
+
+def _regrouped(parts: Iterable[Any], rows: int) -> Iterator[Any]:
+    """PyArrow tables of exactly that many rows, but for the last. DuckDB gives fewer at a time when they are wide."""
+    import pyarrow as pa
+
+    waiting = []
+    for part in parts:
+        waiting.append(part)
+        while sum(map(len, waiting)) >= rows:
+            joined = pa.Table.from_batches(waiting)
+            yield joined.slice(0, rows).combine_chunks()
+            waiting = joined.slice(rows).to_batches()
+    if sum(map(len, waiting)):
+        yield pa.Table.from_batches(waiting).combine_chunks()
 
 
 def _is_single(dtype: Any) -> bool:

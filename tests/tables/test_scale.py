@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fairaudit
-from support import applicants, measured
+from support import Probe, applicants, measured, offering
 
 OPTIONS = {"sensitive": ["group", "age:40"], "label": "label", "positive_is": "favorable"}
 
@@ -127,3 +127,24 @@ def test_spark_clusters_by_person_as_a_frame_does(spark, monkeypatch, tmp_path):
     )
     assert (found.report.subject.id, found.report.people) == ("person_id", expected.report.people)
     pd.testing.assert_frame_equal(found.measurements, expected.measurements, rtol=1e-6)
+
+
+@pytest.mark.parametrize("ansi", ["true", "false"])
+def test_spark_reads_numbers_as_a_file_does(spark, ansi, request):
+    request.addfinalizer(lambda: spark.conf.unset("spark.sql.ansi.enabled"))
+    spark.conf.set("spark.sql.ansi.enabled", ansi)
+
+    def mean(*scores):
+        people = pd.DataFrame({"group": np.arange(len(scores)) % 2, "score": scores, "pay": "$1,200.50"})
+        people.to_parquet("data.parquet")
+        frame = spark.read.parquet(os.path.realpath("data.parquet"))
+        options = {"sensitive": "group", "score": "score", "threshold": 1, "positive_is": "favorable"}
+        probe = Probe()
+        fairaudit.audit(frame, features="pay", plugins=offering(probe), **options)
+        assert set(probe.seen[0].rows.inputs["pay"]) == {1200.5}
+        return probe.seen[0].rows.score.mean()
+
+    assert mean("0,5", "1,5", "NA", None) == 1
+    assert mean("1.234,50\u00a0€", "(34,50 €)") == 600
+    with pytest.raises(fairaudit.InputError, match="should hold numbers, but a row has 'high'"):
+        mean(*["0.5"] * 2500, "high")
