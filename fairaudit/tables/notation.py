@@ -18,7 +18,8 @@ _CODES = (
     "NZD PEN PHP PKR PLN RMB RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR"
 )
 _UNIT = "|".join(["[%€£¥₹₩₽₺₪₫₴₦₱฿]", r"[A-Z]{0,3}\$", *_CODES.split(), r"kr\.?", r"Rs\.?", r"Fr\.", "zł", "Kč"])
-_AROUND = f"(?:{_UNIT}|[()+{SPACES}{_MINUS}])*"
+_SIGN_OR_SPACE = f"[()+\r\n{SPACES}{_MINUS}]"
+_AROUND = f"(?:{_UNIT}|{_SIGN_OR_SPACE})*"
 _EXPONENT = "(?:[eE][+-]?[0-9]+)?"
 #: Every number matches this, and so does some text that `parse` refuses, such as 1.2.3.
 NUMBER_LIKE = rf"^({_AROUND})([.,]?[0-9](?:[0-9.,'’{SPACES}]*[0-9])?\.?{_EXPONENT})({_AROUND})$"
@@ -72,7 +73,7 @@ class Written(NamedTuple):
 
     def is_plain(self, decimal: str) -> bool:
         """Whether it has nothing but digits, a sign before them, this decimal mark and an exponent."""
-        return self.mark in ("", decimal) and bool(re.match(CASTABLE, self.text.replace(decimal, ".")))
+        return self.mark in ("", decimal) and bool(re.fullmatch(CASTABLE, self.text.replace(decimal, ".")))
 
     def value(self, decimal: str) -> float:
         group = next(marks.group for marks in self.fits if marks.decimal == decimal)
@@ -117,8 +118,7 @@ class NumberStyle:
         if self.is_plain:
             return self.with_point(text).cast(nw.Float64)
         digits = text.str.replace_all(self.unit, "", literal=True) if self.unit else text
-        around = f"[()+{SPACES}{_MINUS}]+"
-        unwanted = [f"^{around}", f"{around}$", *([_GROUPS[self.group]] if self.group else [])]
+        unwanted = [f"^{_SIGN_OR_SPACE}+", f"{_SIGN_OR_SPACE}+$", *([_GROUPS[self.group]] if self.group else [])]
         digits = self.with_point(digits.str.replace_all("|".join(unwanted), ""))
         digits = nw.concat_str(digits, nw.lit("e-2")) if self.unit == "%" else digits
         is_negative = text.str.contains(f"^[^0-9]*[({_MINUS}]|[{_MINUS}][^0-9]*$").fill_null(False)

@@ -18,13 +18,13 @@ import narwhals as nw
 
 from fairaudit import spelling
 from fairaudit.errors import InputError
-from fairaudit.tables.notation import CASTABLE, SPACES, NumberStyle, Written, parse
+from fairaudit.tables.notation import CASTABLE, NumberStyle, Written, parse
 from fairaudit.tables.number_style import Clues, Unclear, style_of
 
 if TYPE_CHECKING:
     from fairaudit.tables.table import DataTable
 
-BLANKS = f"\t\r\n{SPACES}"
+BLANKS = " \t\u00a0"
 NO_NUMBER = sorted({*spelling.NO_VALUE, *map(str.upper, spelling.NO_VALUE), "NaN", "None", "-nan", "-NaN"})
 #: Numbers come in far fewer shapes than this, so a column with more has a word among them.
 MOST_SHAPES = 20_000
@@ -83,11 +83,21 @@ def _from_text(table: DataTable, column: str, unknown: Sequence[str], whole: boo
         numbers = [number for number in first if number]
         with suppress(Unclear):
             if (style := style_of(numbers, clues)).is_plain:
+                text = text if unknown else _trimmed_sparingly(table, column, text)
                 log.styles[column], log.unchecked[column] = style, _guarded(table, column, text, style, numbers)
                 return log.unchecked[column].cast(nw.Float64)
     found = examples(table.collect(shapes(table.frame.select(text=text)).head(MOST_SHAPES)))
     words_first = [cell for cell in cells if cell not in NO_NUMBER and not parse(cell)]
     return in_style(table, column, [*words_first, *found], clues).floats(text)
+
+
+def _trimmed_sparingly(table: DataTable, column: str, text: nw.Expr) -> nw.Expr:
+    """DuckDB trims slowly, and its cast passes over spaces. So a cell that starts as a number does is left as it is."""
+    if not table.frame.implementation.is_duckdb():
+        return text
+    raw = raw_text(table, column)
+    starts_as_number = (raw >= "-") & (raw < ":")
+    return nw.when(starts_as_number if table.kept is None else starts_as_number & table.kept).then(raw).otherwise(text)
 
 
 def _guarded(table: DataTable, column: str, text: nw.Expr, style: NumberStyle, first: Sequence[Written]) -> nw.Expr:
