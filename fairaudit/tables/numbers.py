@@ -29,7 +29,7 @@ NO_NUMBER = sorted({*spelling.NO_VALUE, *map(str.upper, spelling.NO_VALUE), "NaN
 #: Numbers come in far fewer shapes than this, so a column with more has a word among them.
 MOST_SHAPES = 20_000
 #: The cells that are read to learn how the other columns write decimals.
-CLUE_CELLS = 100_000
+CLUE_CELLS = 20_000
 _DECIMAL = r"^-?[0-9]+\.[0-9]+$"
 
 
@@ -172,7 +172,7 @@ def clues_for(table: DataTable, column: str, whole: bool = False) -> Clues:
 def decimal_marks(table: DataTable) -> dict[str, str]:
     """For each column of text whose first rows are numbers that prove one decimal mark, that mark."""
     texts = [name for name, dtype in table.schema.items() if dtype in (nw.String, nw.Object)]
-    first, found = table.first_rows(texts).head(max(CLUE_CELLS // max(len(texts), 1), 20)), {}
+    first, found = table.first_rows(texts).head(max(CLUE_CELLS // max(len(texts), 1), 10)), {}
     for name in texts:
         cells = dict.fromkeys(map(cell_text, first[name].to_list()))
         if len(marks := _proved(cell for cell in cells if cell and cell not in NO_NUMBER)) == 1:

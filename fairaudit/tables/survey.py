@@ -1,7 +1,6 @@
 """What each text feature holds, found for all of them in one pass."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +14,7 @@ from fairaudit.tables.table import DataTable
 
 #: Up to this many different cells are looked at one by one.
 FEW_VALUES = 30
+_THREE_DECIMALS = r"\.[0-9]{3}$"
 
 
 @dataclass(kw_only=True)
@@ -41,19 +41,14 @@ class Survey:
     def _add_plain(self, cells: Any) -> bool:
         """Most columns are plain numbers, which a cast shows many times sooner than a pattern does."""
         cells = cells.drop_null() if cells.null_count else cells
-        first, found = cells.slice(0, FEW_VALUES).to_pylist(), None
-        with suppress(pa.ArrowInvalid):
-            if shown := next(filter(_proves_point, first), None):
-                cells.cast(pa.float64())
-                found = [shown]
-            elif first and all(cell.removeprefix("-").isdecimal() for cell in first):
-                numbers = cells.cast(pa.int64())
-                if numbers.cast(cells.type).equals(cells):
-                    found = [str(end) for end in pc.min_max(numbers).as_py().values()]
-        if found:
+        try:
+            found = _plain_examples(cells) if len(cells) else []
+        except pa.ArrowInvalid:
+            return False
+        if found is not None:
             self.filled += len(cells)
             self.examples.update(found)
-        return bool(found) or not first
+        return found is not None
 
     def _add_any(self, cells: Any) -> None:
         values, counts = pc.value_counts(cells).flatten()
@@ -64,14 +59,30 @@ class Survey:
             distinct = pa.table({"text": values, "cells": counts})
             is_like = pc.match_substring_regex(values, NUMBER_LIKE)
             shaped = shapes(nw.from_native(distinct.filter(is_like))).select("low", "high", "cells")
-            kinds = shaped.rows()
-            rest = distinct.filter(pc.invert(is_like))
+            kinds, rest = shaped.rows(), distinct.filter(pc.invert(is_like))
             self.words += pc.sum(rest["cells"]).as_py() or 0
             self.examples.update(rest["text"].slice(0, 1).to_pylist())
         for low, high, count in kinds:
             self.words += count * (not parse(low) and not parse(high))
             self.truths += count * (low.lower() in ("true", "false"))
             self.examples.update((low, high))
+
+
+def _plain_examples(cells: Any) -> list[str] | None:
+    """Cells that stand for all, if the first ones are of a common plain kind. A cast fails if a later one is not."""
+    first = cells.slice(0, FEW_VALUES).to_pylist()
+    if all(cell[-4:-3] == "." for cell in first) and pc.all(pc.match_substring_regex(cells, _THREE_DECIMALS)).as_py():
+        # Only the smallest or the largest, such as 0.125 or 1234.500, can prove that these are decimals.
+        sizes = abs(cells.cast(pa.float64()).to_numpy())
+        return [cells[int(position)].as_py() for position in (sizes.argmin(), sizes.argmax())]
+    if proof := next(filter(_proves_point, first), None):
+        cells.cast(pa.float64())
+        return [proof]
+    if all(cell.removeprefix("-").isdecimal() for cell in first):
+        numbers = cells.cast(pa.int64())
+        if numbers.cast(cells.type).equals(cells):
+            return [str(end) for end in pc.min_max(numbers).as_py().values()]
+    return None
 
 
 def _proves_point(cell: str) -> bool:

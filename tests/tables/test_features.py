@@ -82,6 +82,16 @@ def test_a_mistake_among_a_features_numbers_is_named(cell, message):
     assert feature("data.csv", exclude=f"x={cell}") == PEOPLE.x.drop(299).tolist()
 
 
+def test_a_feature_with_three_decimals_is_read_as_a_score_would_be():
+    people = PEOPLE.assign(x=[f"{row % 9 + 1}.{row + 100}" for row in range(400)])
+    assert feature(saved(people, ",")) == people.x.astype(float).tolist()
+    assert feature(saved(people.assign(rate="0,5"))) == people.x.str.replace(".", "").astype(float).tolist()
+    with pytest.raises(InputError, match="could be"):
+        feature(saved(people))
+    people.loc[399, "x"] = "0.125"
+    assert feature(saved(people)) == people.x.astype(float).tolist()
+
+
 def selected(data, model):
     return measured(fairaudit.audit(data, model=model, **ROLES), "selection_rate", attribute=None).count
 
