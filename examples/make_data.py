@@ -33,6 +33,27 @@ def hiring(n: int = 3000) -> pd.DataFrame:
     return frame.assign(Status=np.where(random.random(n) < 0.04, "Withdrew", status))
 
 
+def messy_export(n: int = 2600) -> pd.DataFrame:
+    """Two years of applications as a tracking system exports them. Some people applied more than once."""
+    people = hiring(n).drop(columns=["Job", "Status"])
+    born = pd.Timestamp("2026-12-31") - pd.to_timedelta((people.pop("Age") + random.random(n)) * 365.25, "D")
+    people["Date of birth"] = born.dt.strftime("%m/%d/%Y")
+    rows = people.loc[people.index.repeat(random.geometric(0.65, n))].reset_index(drop=True)
+    jobs = pick({"Warehouse": 0.5, "Support": 0.3, "Engineering": 0.2}, len(rows))
+    chance = pd.Series(jobs).map({"Warehouse": 0.55, "Support": 0.45, "Engineering": 0.3})
+    chance *= np.where(rows["Race"] == "Black or African American", 0.6, 1)
+    status = np.where(random.random(len(rows)) < chance, "Advanced", "Rejected")
+    applied = pd.Timestamp("2025-01-01") + pd.to_timedelta(random.integers(0, 730, len(rows)), "D")
+    rows = rows.assign(Job=jobs, Applied=applied, Status=np.where(random.random(len(rows)) < 0.04, "Withdrew", status))
+    spellings = {"Female": ["F", "female"], "Male": ["M", "MALE"], "Black or African American": ["Black", "African American"]}
+    for column in ("Gender", "Race"):
+        for name, others in spellings.items():
+            is_respelt = (rows[column] == name) & (random.random(len(rows)) < 0.25)
+            rows.loc[is_respelt, column] = random.choice(others, is_respelt.sum())
+    rows = rows.sort_values("Applied", kind="stable")
+    return rows.assign(Applied=rows["Applied"].dt.strftime("%d %b %Y"))
+
+
 def lending(n: int = 5000) -> pd.DataFrame:
     """The score leans on the neighbourhood, which tracks race and says nothing more about repayment."""
     race = pick({"White": 0.62, "Black": 0.2, "Hispanic": 0.18}, n)
@@ -64,3 +85,4 @@ if __name__ == "__main__":
     lending().to_csv(HERE / "lending/applications.csv", index=False)
     predictions(slip=0).to_csv(HERE / "ci-gate/released.csv", index=False)
     predictions(slip=0.7).to_csv(HERE / "ci-gate/candidate.csv", index=False)
+    messy_export().to_csv(HERE / "hiring/export.csv", index=False)

@@ -53,12 +53,29 @@ def _comma_separated(value: Any) -> list[str]:
     return [part.strip().lower() for item in _many(value) for part in str(item).split(",") if part.strip()]
 
 
+def _recodes(value: Any) -> Any:
+    """A table for each column, or flags of the form COL:OLD=NEW."""
+    if isinstance(value, Mapping):
+        tables = {column: pairs if isinstance(pairs, Mapping) else None for column, pairs in value.items()}
+        return {
+            column: pairs and {old: "" if new is None else new for old, new in pairs.items()}
+            for column, pairs in tables.items()
+        }
+    found: dict[str, dict[str, str]] = {}
+    for text in _many(value):
+        if not (parts := re.fullmatch(r"(.+?):(.*)=(.*)", str(text), re.DOTALL)):
+            raise ValueError(f"write it as COL:OLD=NEW, such as sex:F=Female, and not as '{text}'")
+        found.setdefault(parts[1], {})[parts[2]] = parts[3]
+    return found
+
+
 Text = Annotated[str, BeforeValidator(_text)]
 Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(_many)]
 #: The type of a plugin's option that names a column. `rows.column(name)` then gives its values, as text or numbers.
 TextColumn = Annotated[Text, "column of text"]
 NumberColumn = Annotated[Text, "column of numbers"]
+Recodes = Annotated[dict[Text, dict[Text, Text]], BeforeValidator(_recodes)]
 Formats = Annotated[list[Format], BeforeValidator(_comma_separated), Field(min_length=1)]
 
 
@@ -198,12 +215,20 @@ class Config(Strict, frozen=True):
     unknown: Texts = option("VALUE", "A sensitive value that means 'not known'. COL=VALUE applies to one column.", [])
     known: Texts = option("VALUE", "A sensitive value that is a real group, though it looks like 'not known'.", [])
     exclude: Texts = option("COL=VALUE", "Leave out the rows with this value, and count them.", [])
+    where: Texts = option('"COL OP VALUE"', "Keep only these rows, and count the rest.", [])
+    recode: Recodes = option("COL:OLD=NEW", "A value to replace, as under [recode.COL] in audit.toml.", {})
+    one_per_person: Literal["first", "last"] | None = option(
+        None, "Keep one row for each --id, by --time or else the file's order."
+    )
+    time: Text | None = option("COL", "When each row happened.")
+    as_of: Text | None = option("DATE", "A sensitive column of birth dates becomes ages on this date.")
     exclude_below: float | None = option(
         "SHARE", "Count groups under this share, but do not compare them.", gt=0, lt=0.5
     )
     weight: Text | None = option("COL", "Survey weights.")
     count: Text | None = option("COL", "Each row stands for this many people.")
-    strata: Texts = option("COL", "Compare like with like, within each value of this column.", [])
+    selected: Text | None = option("COL", "With --count: of that many people, this many got the positive decision.")
+    strata: Texts = option("COL", "Compare like with like, within each value of this column. It takes bands too.", [])
     profile: Text = option("NAME|FILE", "The checks and their limits.", "default")
     mitigate: Texts = option("NAME", "A mitigator to try, or all.", [])
     mitigate_for: Texts = option("COL", "A sensitive column to close the gap on. Default: the first.", [])
@@ -286,6 +311,8 @@ def load_config(file: Path | None, overrides: Mapping[str, Any]) -> Config:
     """The file's options, if there is a file, under the flags or keywords."""
     values = with_set_applied(_anchored(read_toml(file), file.parent), f"{file}: ") if file else {}
     given = {name: value for name, value in overrides.items() if value is not None}
+    if "recode" in values and "recode" in given:
+        given["recode"] = merged(*(validate(Config, {"recode": own["recode"]}).recode for own in (values, given)))
     return validate(Config, with_set_applied(values | given))
 
 

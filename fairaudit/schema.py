@@ -259,6 +259,15 @@ class Accounting(Record):
     left_out: list[LeftOut] = []
 
 
+class StepInfo(Record):
+    """A step that prepared the data."""
+
+    text: str
+    rows: People
+    """The rows that it changed or left out."""
+    leaves_out: bool
+
+
 class Coverage(Record):
     """How many of those who got a decision have a label."""
 
@@ -308,6 +317,7 @@ class Subject(Record):
     model: ModelInfo | None = None
     outcomes: list[Outcome] = []
     label_coverage: list[Coverage] = []
+    steps: list[StepInfo] = []
     notes: list[str] = []
     """Choices that were made in reading the data."""
     unscored: People = 0

@@ -10,7 +10,6 @@ _TRUTH = {word: word == yes for yes, no in ANSWERS for word in (yes, no)}
 
 #: How programs write "no value" in a column of numbers or outcomes. As group names these are ordinary text.
 NO_VALUE = frozenset(["", "na", "n/a", "nan", "null", "?"])
-TOTALS = frozenset(["total", "totals", "grand total", "subtotal"])
 
 
 def tidy(value: object) -> str:

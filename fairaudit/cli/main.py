@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import signal
 import sys
 import threading
@@ -99,7 +100,9 @@ def run(file: Path | None, **flags: Any) -> None:
     from fairaudit.runner import steps
 
     if file and file.suffix.lower() != ".toml":
-        raise InputError(f"'{file}' is not a .toml file of options. To audit it as data, write: --data {file}")
+        # An address may hold a password.
+        shown = str(file) if os.path.isfile(file) else "DATA"  # noqa: PTH113 (a long address makes Path raise)
+        raise InputError(f"the argument of run is a .toml file of options. To audit data, write: --data {shown}")
     config = load_config(file, {name: value for name, value in flags.items() if value not in ((), False)})
     refuse_overwriting(config, config.out, config.format)
     with terminal.progress() as progress:
@@ -149,18 +152,17 @@ def profiles(name: str | None) -> None:
         say(f"{profile.title}. {profile.description}{dated}", f"{profile.name:<15}")
 
 
-@main.command()
-@click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+@main.command(params=[option for option in config_options() if option.name in ("sheet", "table", "query", "encoding")])
+@click.argument("data", metavar="FILE")
 @click.option("--out", metavar="FILE", default="audit.toml", show_default=True, type=click.Path(path_type=Path))
-def init(file: Path, sheet: str | None, out: Path) -> None:
-    """Write a commented audit.toml from a data file's columns."""
+def init(out: Path, **reading: Any) -> None:
+    """Write a commented audit.toml from the data's columns and values."""
     from fairaudit.cli.starter import starter
     from fairaudit.report.files import write_files
 
     if out.exists():
         raise InputError(f"{out} already exists. Remove it, or choose another name with --out.")
-    write_files(out.parent, {out.name: starter(file, sheet, out.parent).encode()})
+    write_files(out.parent, {out.name: starter(load_config(None, reading), out.parent).encode()})
     click.echo(f"Wrote {out}. Check its guesses and fill in the rest, then run: fairaudit run {out}")
 
 

@@ -12,7 +12,7 @@ def config_options() -> list[click.Parameter]:
     for name, field in Config.model_fields.items():
         if not isinstance(field.json_schema_extra, dict):
             continue
-        repeatable = get_origin(field.annotation) is list
+        repeatable = get_origin(field.annotation) in (list, dict)
         kinds = [field.annotation, *(() if repeatable else get_args(field.annotation))]
         choices = next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None)
         default = ",".join(field.default) if repeatable else field.default

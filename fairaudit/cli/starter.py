@@ -1,61 +1,71 @@
-"""The audit.toml that ``fairaudit init`` writes. It guesses from names, and leaves each judgement to the user."""
+"""The audit.toml that ``fairaudit init`` writes."""
 
 import json
 import os
+from datetime import date
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from fairaudit import spelling
+from fairaudit.cli.guesses import Guesses
 from fairaudit.config import Config
 from fairaudit.errors import listing
-from fairaudit.records.roles import MAX_CLASSES
-from fairaudit.registry import Registry
-from fairaudit.tables.sources import open_table
+from fairaudit.records.lookalikes import recode_lines
+from fairaudit.runner.plan import make_plan
+from fairaudit.tables.dates import holds_dates
+from fairaudit.tables.sources import READING_OPTIONS, open_table
 
-_WORDS = {
-    "sensitive": "sex gender race ethnicity ethnic age disability disabled religion nationality veteran",
-    "decision": "decision hired selected approved admitted accepted promoted flagged offer prediction predicted status",
-    "label": "label outcome target truth actual y",
-    "score": "score probability proba",
+#: What a line that is commented out shows, for each option that has no guess.
+EXAMPLES = {
+    "profile": "default",
+    "sensitive": ["COLUMN"],
+    "unknown": ["COLUMN=VALUE"],
+    "reference": ["COLUMN=VALUE"],
+    "as_of": date(2026, 12, 31),
+    "positive": ["VALUE"],
+    "exclude": ["COLUMN=VALUE"],
+    **dict.fromkeys(["decision", "score", "label", "count", "selected", "id"], "COLUMN"),
 }
 
 
-def starter(file: Path, sheet: str | None, folder: Path) -> str:
-    table = open_table(file, Registry().sources.values(), Config(sheet=sheet))
-    seen = {column: set(map(spelling.tidy, table.peek(column))) - {""} for column in table.named_columns}
-    values = {column: sorted(found, key=spelling.natural_order) for column, found in seen.items()}
-
-    def named(role: str) -> list[str]:
-        words = set(_WORDS[role].split())
-        return [name for name in values if words & spelling.words(name)]
-
-    def is_numeric(column: str) -> bool:
-        return all(spelling.number(value.replace(",", ".")) is not None for value in values[column])
-
-    def is_few(column: str) -> bool:
-        return len(values[column]) <= MAX_CLASSES
-
-    usable = [name for name in named("sensitive") if is_few(name) or is_numeric(name)]
-    sensitive = [name if is_few(name) else f"{name}:40" for name in usable]
-    decision = next(filter(is_few, named("decision")), None)
-    score = next(filter(is_numeric, named("score")), None)
-    label = next((name for name in named("label") if name != decision), None)
-
-    def line(option: str, value: object, *, active: bool = True, example: object = "COLUMN") -> str:
-        return f"{'' if value and active else '# '}{option} = {json.dumps(value or example, ensure_ascii=False)}"
-
-    def describe(column: str) -> str:
-        # A column with many values may hold names, and this file is meant to be shared.
-        few = is_few(column) and len(values[column]) < len(table.collect(table.frame.head(2 * MAX_CLASSES + 1))) / 2
-        kind = listing(values[column]) if few else "numbers" if is_numeric(column) else "text"
-        return "#   " + json.dumps(f"{column}: {kind if values[column] else 'empty'}", ensure_ascii=False)[1:-1]
-
+def starter(config: Config, folder: Path) -> str:
+    plan = make_plan(config)
+    data = plan.dataset.read() if plan.dataset else config.data
+    guesses = Guesses(open_table(data, plan.registry.sources.values(), config))
+    options = guesses.options()
+    lines = {name: _line(name, options.get(name), example) for name, example in EXAMPLES.items()}
+    directions = [_line("positive_is", side == options.get("positive_is") and side, side) for side in ("favorable", "adverse")]
+    reading = [_line(name, value) for name in READING_OPTIONS if (value := getattr(config, name))]
+    recodes = ["\n".join(recode_lines(column, pairs)) for column, pairs in options.get("recode", {}).items()]
     return Template(files("fairaudit_templates").joinpath("audit.toml.in").read_text("utf-8")).substitute(
-        columns="\n".join(map(describe, values)),
-        data=line("data", Path(os.path.relpath(file, folder)).as_posix()) + f"\n{line('sheet', sheet)}" * bool(sheet),
-        sensitive=line("sensitive", sensitive, example=["COLUMN"]),
-        decision=line("decision", decision),
-        score=line("score", score, active=not decision),
-        label=line("label", label),
+        lines,
+        columns="\n".join(_describe(guesses, column) for column in guesses.values),
+        data="\n".join([_data(config.data, folder, is_dataset=plan.dataset is not None), *reading]),
+        positive_is="\n".join(directions),
+        time=_line("time", None, guesses.time or "COLUMN"),
+        where=_line("where", None, [f"{guesses.time or 'COLUMN'} >= {date.today().year - 1}-01-01"]),
+        recode="\n\n".join(recodes) or '# [recode.COLUMN]\n# F = "Female"',
     )
+
+
+def _data(given: str, folder: Path, *, is_dataset: bool) -> str:
+    if "://" in given:
+        return "# An address may hold a password, so give it with --data."
+    return _line("data", given if is_dataset else Path(os.path.relpath(Path(given).expanduser(), folder)).as_posix())
+
+
+def _line(option: str, value: object, example: object = None) -> str:
+    shown = value or example
+    written = shown.isoformat() if isinstance(shown, date) else json.dumps(shown, ensure_ascii=False)
+    return f"{'' if value else '# '}{option} = {written}"
+
+
+def _describe(guesses: Guesses, column: str) -> str:
+    values = guesses.values[column]
+    # A column with many values may hold names, and this file is meant to be shared.
+    if guesses.is_few(column) and len(values) < guesses.rows / 2:
+        kind = listing(sorted(values, key=spelling.natural_order)) or "empty"
+    else:
+        kind = "numbers" if guesses.is_numeric(column) else "dates" if holds_dates(values) else "text"
+    return "#   " + json.dumps(f"{column}: {kind}", ensure_ascii=False)[1:-1]

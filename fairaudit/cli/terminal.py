@@ -57,7 +57,7 @@ def summarise(report: Report) -> None:
     say(f"{rows}{report.people.audited:,} {subject.people} audited. {subject.outcome}")
     if left_out:
         reasons = [f"{lost.count:,} {lost.reason[0].lower()}{lost.reason[1:]}" for lost in report.rows.left_out]
-        say(f"Of {report.rows.read:,} rows, {left_out:,} were left out: {'; '.join(reasons)}.")
+        say(f"Of {report.rows.read:,} rows, {left_out:,} {'was' if left_out == 1 else 'were'} left out: {'; '.join(reasons)}.")
     say()
     verdict = report.verdict.replace("-", " ").upper() + ("" if report.complete else " (INCOMPLETE)")
     say(f"{verdict}: {report.headline}", bold=True, fg=_COLORS.get(report.verdict, "yellow"))

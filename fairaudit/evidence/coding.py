@@ -95,7 +95,10 @@ class Coding:
         groups = {key: _groups(sensitive, *cells.distinct(key), people, records) for key, sensitive in columns}
         label = classify(roles.label, cells.distinct("label")[0]) if roles.label and "label" in cells else None
         decision = classify(roles.decision, cells.distinct("decision")[0], label) if roles.decision else None
-        strata = {key: Categories.of(*cells.distinct(key), people) for key in records.keys("stratum")}
+        strata = {
+            key: _bands(stratum) if stratum.cuts else Categories.of(*cells.distinct(key), people)
+            for key, stratum in zip(records.keys("stratum"), roles.strata_bands, strict=True)
+        }
         return cls(groups=groups, strata=strata, label=label, decision=decision)
 
     def apply(self, batch: Batch) -> Coded:
@@ -125,11 +128,14 @@ def _encode(batch: Batch, key: str, code: Callable[[object], int]) -> Array:
     return np.asarray(np.array([code(value) for value in values], dtype=np.int32)[positions])
 
 
+def _bands(column: Sensitive) -> Categories:
+    names, non_answers = band_names(column.cuts), {spelling.key(value): value for value in column.non_answers}
+    return Categories(names, {str(position): position for position in range(len(names))}, unknown=non_answers)
+
+
 def _groups(sensitive: Sensitive, values: list[Any], positions: Array, people: Array, records: Records) -> Categories:
     if sensitive.cuts:
-        names = band_names(sensitive.cuts)
-        non_answers = {spelling.key(value): value for value in sensitive.non_answers}
-        return Categories(names, {str(position): position for position in range(len(names))}, unknown=non_answers)
+        return _bands(sensitive)
     column, table = sensitive.column, records.table
     found = Categories.of(values, positions, people, sensitive.is_unknown)
     if len(found.names) > MAX_GROUPS:

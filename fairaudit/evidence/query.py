@@ -8,7 +8,7 @@ from fairaudit.evidence.coding import coded_columns
 from fairaudit.records.decision_rule import Cutoff
 from fairaudit.records.records import Records
 from fairaudit.tables.batch import Batch
-from fairaudit.tables.hashing import is_streamed, numbered
+from fairaudit.tables.engines import is_streamed, numbered
 from fairaudit.tables.table import DataTable
 
 #: Published probabilities are rounded, so they may add up to a little over 1.

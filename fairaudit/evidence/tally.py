@@ -14,6 +14,7 @@ from fairaudit.errors import InputError
 from fairaudit.evidence.clusters import Clusters, cluster
 from fairaudit.evidence.coding import UNKNOWN, Coding, codes_of
 from fairaudit.evidence.query import is_no_count, query
+from fairaudit.evidence.totals import are_blank, refuse_row_of_totals
 from fairaudit.records.decision_rule import Cutoff
 from fairaudit.records.records import Column, Records
 from fairaudit.stats.estimate import Array
@@ -52,6 +53,8 @@ class Tally:
     #: The position of the recorded decision among `decision_names`, before it is sorted into positive and negative.
     recorded: Array
     decision_names: list[str]
+    #: Whether anything is written of a cell's groups, if only that they are not known.
+    has_group: Array
     counted: Array
     scored: Array
     rows: Array
@@ -76,11 +79,6 @@ class Tally:
     @cached_property
     def audited(self) -> Array:
         return np.asarray((self.decision >= 0) & self.counted)
-
-    @property
-    def has_group(self) -> Array:
-        """Whether anything is known of a cell's groups, for certain or as probabilities."""
-        return np.asarray((self.groups >= 0).any(axis=1) | (self.probabilities.known if self.probabilities else False))
 
     @cached_property
     def strata_names(self) -> list[str]:
@@ -115,6 +113,9 @@ def count(records: Records, coding: Coding | None = None) -> Tally:
 
     _refuse_impossible(cells, sums, records)
     people = sums("people", "records")
+    blank = are_blank(cells, records) & ~cells.flags("has probabilities")
+    if coding is None and not records.having("count"):
+        refuse_row_of_totals(cells, records, blank, centre)
     coding = coding or Coding.learn(cells, people, records)
     coded, strata = coding.apply(cells), codes_of(cells, coding.strata)
     _, first, stratum = np.unique(combinations(strata), return_index=True, return_inverse=True)
@@ -134,6 +135,7 @@ def count(records: Records, coding: Coding | None = None) -> Tally:
         decision=coded.decision,
         recorded=recorded,
         decision_names=[coding.decision.names[key] for key in keys] if coding.decision else [],
+        has_group=~blank,
         counted=cells.flags("counted", default=True),
         scored=cells.flags("scored"),
         rows=sums("rows", "records"),
@@ -164,7 +166,7 @@ def _refuse_impossible(cells: Batch, sums: Callable[[str], Array], records: Reco
     roles, table = records.roles, records.table
 
     def where(column: str | None, wrong: Callable[[nw.Expr], nw.Expr]) -> str:
-        found = column and table.first(column, wrong(table.with_frame(table.original).number(column)))
+        found = column and table.first(column, wrong(table.with_frame(table.original).number(column, whole=column == roles.count)))
         return f", but {found[0]} has {found[1]}" if found else ""
 
     if cells.flags("bad count").any():

@@ -47,7 +47,7 @@ class SavedModel(BaseEstimator):
         self.estimator = estimator
         self.columns = columns
         #: For each column of group names that is made: its source column, cuts, names by spelling, unknowns,
-        #: and the style of the numbers that are cut.
+        #: recodes, and the style of the numbers that are cut.
         self.groups = groups
         self.classes = classes
         self.positive_labels = positive_labels
@@ -169,7 +169,9 @@ def _group(
     names: dict[str, str],
     unknown: list[str],
     style: dict[str, Any] | None = None,
+    recode: dict[str, str] | None = None,
 ) -> str | None:
+    value = (recode or {}).get(spelling.key(value), value)
     key = spelling.key(value)
     if not key or key in unknown or (cuts and key in spelling.NO_VALUE):
         return None

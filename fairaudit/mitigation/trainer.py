@@ -107,6 +107,7 @@ class Trainer:
                 "cuts": list(sensitive.cuts),
                 "names": {key: found.names[position] for key, position in found.positions.items()},
                 "unknown": sorted({*map(spelling.key, sensitive.unknown), *found.unknown}),
+                "recode": dict(records.prepared.recodes.get(sensitive.column, {})),
                 "style": self._styles.get(sensitive.column),
             }
         outcome = coding.label.describe() if coding.label else None

@@ -5,7 +5,8 @@ import re
 import narwhals as nw
 
 from fairaudit import spelling
-from fairaudit.tables.table import DataTable, stripped
+from fairaudit.tables.engines import trimmed
+from fairaudit.tables.table import DataTable
 
 #: What --id takes to say that every row is a different person.
 NO_ID = "none"
@@ -29,18 +30,17 @@ def named_like_ids(columns: list[str]) -> list[str]:
     return [column for pattern in _NAMES for column in columns if pattern.fullmatch(letters[column])]
 
 
-def with_tidy_ids(table: DataTable, key: str) -> DataTable:
-    """With the column 'id': equal for one person's rows whatever their case or spaces, and null where there is none."""
-    frame, dtype = table.frame, table.frame.head(1).select(key).collect_schema()[key]
+def names_no_id(name: str | None, table: DataTable) -> bool:
+    return spelling.key(name) in ("", NO_ID) and not spelling.find(name or "", table.columns)
+
+
+def with_tidy_ids(table: DataTable, column: str, name: str = "id") -> DataTable:
+    """With a column that is equal for one person's rows whatever their case or spaces, and null for no id."""
+    frame, dtype, ids = table.frame, table.schema[column], nw.col(column)
     if dtype.is_numeric():
-        return table.with_frame(frame.with_columns(id=nw.col(key).fill_nan(None) if dtype.is_float() else nw.col(key)))
-    frame = frame.with_columns(id=nw.col(key).cast(nw.String).str.to_lowercase())
-    if frame.implementation.is_duckdb():
-        # Narwhals always names the characters to strip, which takes DuckDB longer than reading the file does.
-        frame = nw.from_native(frame.to_native().select("* REPLACE (trim(id) AS id)"))
-    else:
-        frame = frame.with_columns(id=stripped("id"))
-    return table.with_frame(frame.with_columns(id=nw.when(~nw.col("id").is_in(_BLANK)).then(nw.col("id"))))
+        return table.with_frame(frame.with_columns((ids.fill_nan(None) if dtype.is_float() else ids).alias(name)))
+    table = trimmed(table.with_frame(frame.with_columns(ids.cast(nw.String).str.to_lowercase().alias(name))), name)
+    return table.with_frame(table.frame.with_columns(nw.when(~nw.col(name).is_in(_BLANK)).then(nw.col(name))))
 
 
 def count_ids(table: DataTable, column: str) -> int:

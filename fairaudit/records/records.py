@@ -12,9 +12,10 @@ from fairaudit.config import Config
 from fairaudit.records.classes import Positives
 from fairaudit.records.decision_rule import Cutoff, DecisionRule
 from fairaudit.records.identity import named_like_ids, with_tidy_ids
-from fairaudit.records.preparation import Prepared
+from fairaudit.records.prepared import Prepared
 from fairaudit.records.roles import Roles
-from fairaudit.tables.table import DataTable
+from fairaudit.records.summaries import advise_summary, by_decision
+from fairaudit.tables.table import HIDDEN, DataTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,6 +115,7 @@ class Records:
 
 def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Config) -> Records:
     table, is_regression, has_model = prepared.table, roles.task == "regression", config.model is not None
+    advise_summary(table, roles, has_positive=bool(config.positive))
     is_low = config.score_direction == "low"
     rule = DecisionRule(threshold=config.threshold, budget=config.budget, low_is_positive=is_low)
     positives = Positives.parse(config.positive, config.negative, roles, table, has_model=has_model)
@@ -126,14 +128,15 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
     add("group", {sensitive.column: sensitive.groups(table) for sensitive in roles.sensitive})
     further = [replace(sensitive, cuts=sensitive.further_cuts) for sensitive in roles.sensitive]
     add("band", {sensitive.column: sensitive.groups(table) for sensitive in further if sensitive.cuts})
-    add("stratum", {name: nw.col(name) for name in roles.strata})
+    add("stratum", {stratum.column: stratum.groups(table) for stratum in roles.strata_bands})
     # With no predictions, the quantity itself is audited.
     score = roles.score or (roles.label if is_regression and not has_model else None)
     singles: list[Role] = ["label", "decision", "score", "count", "weight"]
     for role in singles:
         if name := score if role == "score" else getattr(roles, role):
-            is_number = is_regression if role == "label" else role != "decision"
-            found[Column(role, name, role)] = table.number(name, whole=role == "count") if is_number else nw.col(name)
+            is_number = is_regression if role == "label" else role != "decision" or bool(roles.selected)
+            is_whole = role in ("count", "decision")
+            found[Column(role, name, role)] = table.number(name, whole=is_whole) if is_number else nw.col(name)
     if roles.id:
         found[Column("id", roles.id, "id")] = nw.col(roles.id)
     elif config.id is None and not roles.count:
@@ -144,11 +147,30 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
     add("input", _inputs(table, roles, inputs))
     named = inputs.for_plugins.items()
     add("plugin", {name: table.number(name) if is_number else nw.col(name) for name, is_number in named})
-    selected = table.select({column.key: values for column, values in found.items()})
-    selected = with_tidy_ids(selected, "id") if roles.id else selected
-    return Records(
-        table=selected, columns=[*found], roles=roles, inputs=inputs, positives=positives, rule=rule, prepared=prepared
+    records = Records(
+        table=_select(prepared, found, inputs),
+        columns=[*found],
+        roles=roles,
+        inputs=inputs,
+        positives=positives,
+        rule=rule,
+        prepared=prepared,
     )
+    if roles.id:
+        records = records.with_table(with_tidy_ids(records.table, "id"))
+    return records.with_table(by_decision(records.table, table, roles)) if roles.selected else records
+
+
+def _select(prepared: Prepared, found: Mapping[Column, nw.Expr], inputs: Inputs) -> DataTable:
+    """The features come from the columns as they were read, and every other role from the prepared ones."""
+    table, columns = prepared.table, {column.key: values for column, values in found.items()}
+    if inputs.typed.keys() & set(prepared.changed):
+        others = [column.key for column in found if column.role != "input" or column.name not in inputs.typed]
+        with table.explaining():
+            frame = table.frame.with_columns(**{f"{HIDDEN}as {key}": columns[key] for key in others})
+        table = table.with_frame(prepared.as_read(table.with_frame(frame)).frame)
+        columns |= {key: nw.col(f"{HIDDEN}as {key}") for key in others}
+    return table.select(columns)
 
 
 def _inputs(table: DataTable, roles: Roles, inputs: Inputs) -> dict[str, nw.Expr]:

@@ -8,8 +8,9 @@ from fairaudit import spelling
 from fairaudit.assignments import Assignment, sides, split_bands
 from fairaudit.config import Config, Task
 from fairaudit.errors import InputError, did_you_mean
-from fairaudit.records.identity import NO_ID
-from fairaudit.records.sensitive import Sensitive
+from fairaudit.records.conditions import columns_in
+from fairaudit.records.identity import names_no_id
+from fairaudit.records.sensitive import Sensitive, read_stratum
 from fairaudit.tables.numbers import as_number
 from fairaudit.tables.table import DataTable
 
@@ -29,7 +30,9 @@ class Roles:
         references: For each attribute that has one, the named reference group.
         targets: The sensitive columns on which a mitigator is to close the gap.
         strata: The columns within whose values groups are compared.
+        strata_bands: Each of those, with any `cuts`.
         label, decision, score, count, weight, id: The column of each, or None.
+        selected: In a summary table, the column of those who got the positive decision. It is also `decision`.
         task: "classification" or "regression".
     """
 
@@ -38,10 +41,12 @@ class Roles:
     references: Mapping[str, Sequence[str]]
     targets: Sequence[str]
     strata: Sequence[str]
+    strata_bands: Sequence[Sensitive]
     label: str | None
     decision: str | None
     score: str | None
     count: str | None
+    selected: str | None
     weight: str | None
     id: str | None
     task: Task
@@ -65,18 +70,21 @@ def resolve_roles(table: DataTable, config: Config, sensitive: Sequence[Sensitiv
         attribute, value = Assignment.require("--reference", text, attributes, "a sensitive column")
         references.setdefault(attribute, []).append(value)
     targets = {_target(text, names) for text in config.mitigate_for}
+    strata = list(dict.fromkeys(read_stratum(table, spec) for spec in config.strata))
     roles = Roles(
         sensitive=sensitive,
         probabilities=dict(_probability(table, text) for text in config.group_probability),
         references=references,
         targets=[name for name in names if name in targets] or names[:1],
-        strata=list(dict.fromkeys(table.column(name, "--strata") for name in config.strata)),
+        strata=[stratum.column for stratum in strata],
+        strata_bands=strata,
         label=label,
-        decision=decision,
+        decision=decision or column("selected"),
         score=column("score"),
         count=column("count"),
+        selected=column("selected"),
         weight=column("weight"),
-        id=None if _names_no_id(config.id, table) else column("id"),
+        id=None if names_no_id(config.id, table) else column("id"),
         task=config.task or model_task or _infer_task(table, label, config),
     )
     named = [*roles.columns, *filter(None, [roles.id])]
@@ -91,8 +99,10 @@ def resolve_roles(table: DataTable, config: Config, sensitive: Sequence[Sensitiv
 
 def wanted_columns(config: Config) -> list[str]:
     """The names that a file's header may be known by."""
-    names = [config.label, config.decision, config.score, config.count, config.weight, *config.strata]
-    names += [name for spec in config.sensitive for name in (spec, split_bands(spec)[0])]
+    names = [config.label, config.decision, config.score, config.count, config.selected, config.weight]
+    names += [config.id, config.time, *config.recode]
+    names += [name for text in [*config.where, *config.exclude] for name in columns_in(text)]
+    names += [name for spec in [*config.sensitive, *config.strata] for name in (spec, split_bands(spec)[0])]
     names += [name for text in config.group_probability for name in (text, *(right for _, right in sides(text)))]
     return [name for name in names if name]
 
@@ -100,10 +110,6 @@ def wanted_columns(config: Config) -> list[str]:
 def scores_as_decisions(column: str) -> InputError:
     remedy = f"Give it as a score with the threshold that was used, for example: --score '{column}' --threshold 0.5"
     return InputError(f"column '{column}' holds scores, not decisions. {remedy}")
-
-
-def _names_no_id(name: str | None, table: DataTable) -> bool:
-    return spelling.key(name) in ("", NO_ID) and not spelling.find(name or "", table.columns)
 
 
 def _target(text: str, names: list[str]) -> str:

@@ -1,7 +1,8 @@
 """The sensitive columns: their bands, and the values that mean that a person's group is not known."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -13,7 +14,9 @@ from fairaudit.config import Config
 from fairaudit.errors import InputError
 from fairaudit.profiles import Profile
 from fairaudit.records.unknowns import means_unknown
-from fairaudit.tables.table import BATCH_ROWS, PEEK_ROWS, DataTable, stripped
+from fairaudit.tables.dates import holds_dates
+from fairaudit.tables.numbers import as_number
+from fairaudit.tables.table import BATCH_ROWS, DataTable
 
 MAX_ATTRIBUTES = 8
 MAX_GROUPS = 500
@@ -31,6 +34,8 @@ class Sensitive:
     #: Where the profile protects only the older: from what age, and the further ages at which it compares them.
     protected_from: float | None = None
     further_cuts: tuple[float, ...] = ()
+    #: Whether its ages come from dates of birth.
+    is_age: bool = False
 
     def is_unknown(self, value: object) -> bool:
         key = spelling.key(value)
@@ -55,14 +60,13 @@ def band_names(cuts: Sequence[float]) -> list[str]:
     return [f"under {shown[0]}", *(f"{low} to under {high}" for low, high in pairwise(shown)), f"{shown[-1]} and over"]
 
 
-def read_sensitive(table: DataTable, config: Config, profile: Profile) -> list[Sensitive]:
+def read_sensitive(table: DataTable, config: Config, profile: Profile, ages: Collection[str]) -> list[Sensitive]:
     columns, meanings = [], {rule.name: rule.name for rule in profile.combine}
     for spec in dict.fromkeys(config.sensitive):
         name, points = split_bands(spec, table.columns)
         column = meanings[spec] = meanings[name] = table.column(name, "--sensitive")
-        columns.append(
-            _with_profile(Sensitive(column=column, cuts=read_cuts(spec, points, "--sensitive")), table, profile)
-        )
+        cuts = read_cuts(table, column, points, "--sensitive")
+        columns.append(_with_profile(Sensitive(column=column, cuts=cuts, is_age=column in ages), table, profile))
     if len(columns) > MAX_ATTRIBUTES:
         raise InputError(f"an audit takes at most {MAX_ATTRIBUTES} sensitive columns. Split it into several.")
 
@@ -84,22 +88,45 @@ def read_sensitive(table: DataTable, config: Config, profile: Profile) -> list[S
     return found
 
 
-def read_cuts(spec: str, points: Sequence[str], flag: str) -> tuple[float, ...]:
-    cuts = {cut for cut in map(spelling.number, points) if cut is not None and math.isfinite(cut)}
-    if not cuts >= set(map(spelling.number, points)):
-        example = f"{flag} '{spec.rpartition(':')[0]}:25,40'"
-        raise InputError(f"in '{spec}', the cut points must be numbers, for example: {example}")
-    return tuple(sorted(cuts))
+def read_cuts(table: DataTable, column: str, points: Sequence[str], flag: str) -> tuple[float, ...]:
+    cuts = [cut for cut in map(as_number, points) if cut is not None and math.isfinite(cut)]
+    if not points:
+        return ()
+    spec, first = f"{column}:{','.join(points)}", table.peek(column)
+    if len(cuts) < len(points):
+        raise InputError(f"in '{spec}', the cut points must be numbers, for example: {flag} '{column}:25,40'")
+    if holds_dates(first) and not table.schema[column].is_numeric():
+        remedy = "If they are dates of birth, add --as-of with the date of the decisions."
+        raise InputError(f"in '{spec}', '{column}' holds dates, which cannot be banded as numbers. {remedy}")
+    numbers = [number for value in first if (number := as_number(value)) is not None]
+    is_one_number = re.fullmatch(r"\d{1,3}(,\d{3})+", ",".join(points)) and min(numbers, default=0) >= cuts[0]
+    if (
+        is_one_number
+        or any(low >= high for low, high in pairwise(cuts))
+        or any(re.match(r"0\d\d", one) for one in points)
+    ):
+        raise InputError(
+            f"in '{spec}', the cut points must rise, and each comma separates two of them. Write them from the lowest "
+            f"up, with no thousands separator, for example: {flag} '{column}:25000,50000'"
+        )
+    return tuple(cuts)
+
+
+def read_stratum(table: DataTable, spec: str) -> Sensitive:
+    """A column of strata is banded as a sensitive one is."""
+    name, points = split_bands(spec, table.columns)
+    column = table.column(name, "--strata")
+    cuts = read_cuts(table, column, points, "--strata")
+    return Sensitive(column=column, cuts=cuts, non_answers=_non_answers(table, column) if cuts else ())
 
 
 def _non_answers(table: DataTable, column: str) -> tuple[str, ...]:
     """Among the first rows. A word that first comes later is refused as no number, and --unknown settles it."""
-    first = table.frame.head(BATCH_ROWS).select(column)
-    if first.head(PEEK_ROWS).collect_schema()[column].is_numeric():
+    if table.schema[column].is_numeric():
         return ()
-    texts = table.collect(first.select(stripped(column)).filter(~nw.col(column).str.contains(r"\d")).unique())[column]
-    words = {spelling.tidy(text) for text in texts.to_list()}
-    return tuple(sorted(word for word in words if means_unknown(word, column)))
+    first = table.frame.head(BATCH_ROWS).select(nw.col(column).cast(nw.String))
+    texts = table.collect(first.filter(~nw.col(column).str.contains(r"\d").fill_null(True)).unique())[column]
+    return tuple(sorted({spelling.tidy(text) for text in texts.to_list() if means_unknown(text, column)}))
 
 
 def has_word(name: str, words: Sequence[str]) -> bool:
@@ -109,19 +136,20 @@ def has_word(name: str, words: Sequence[str]) -> bool:
 def too_many_groups(column: str, finding: str = f"has more than {MAX_GROUPS} different values") -> InputError:
     return InputError(
         f"column '{column}' {finding}, which is too many groups to compare. If it is an ID, choose another column. "
-        f"If it is a number, band it: --sensitive '{column}:25,40'. If it is a date of birth, give ages and band those."
+        f"If it is a number, band it: --sensitive '{column}:25,40'. "
+        "If it is a date of birth, do that and add --as-of DATE."
     )
 
 
 def _with_profile(sensitive: Sensitive, table: DataTable, profile: Profile) -> Sensitive:
     """A profile's bands apply to a column of numbers that the user has not banded."""
     for word, points in (profile.bands | profile.protects_older).items():
-        if not has_word(sensitive.column, [word]) or not points:
+        if not has_word("age" if sensitive.is_age else sensitive.column, [word]) or not points:
             continue
         cuts, is_older = tuple(sorted(set(points))), word in profile.protects_older
         sensitive = replace(sensitive, protected_from=cuts[0] if is_older else None)
         values = table.peek(sensitive.column)
-        numbers = [number for number in map(spelling.number, values) if number is not None]
+        numbers = [number for number in map(as_number, values) if number is not None]
         # Codes such as 1 to 5 for age groups are no ages.
         if not sensitive.cuts and len(numbers) > len(values) / 2 and max(numbers) >= cuts[0] / 2:
             return (

@@ -25,3 +25,10 @@ def means_unknown(value: object, column: str) -> bool:
     subjects = "|".join([_SUBJECTS, *sorted(spelling.words(column))])
     phrase = f"(({subjects}) )*({_PHRASES})( ({subjects}))?"
     return key in _MARKS or bool(re.fullmatch(f"{phrase}( (or )?{phrase})*", words))
+
+
+def means_no_value(value: object, column: str) -> bool:
+    """In a column of dates, where no word is an answer."""
+    return spelling.key(value) in spelling.NO_VALUE | {"nat", "none"} or (
+        not re.search(r"\d", str(value)) and means_unknown(value, column)
+    )

@@ -1,5 +1,6 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from typing import Any, Literal, TypeAlias
 
 from fairaudit.config import Constraint, Polarity, Task
@@ -35,9 +36,15 @@ def audit(
     unknown: Values = None,
     known: Values = None,
     exclude: Values = None,
+    where: Names | None = None,
+    recode: Names | Mapping[str, Mapping[Any, Any]] | None = None,
+    one_per_person: Literal["first", "last"] | None = None,
+    time: str | None = None,
+    as_of: str | date | None = None,
     exclude_below: float | None = None,
     weight: str | None = None,
     count: str | None = None,
+    selected: str | None = None,
     strata: Names | None = None,
     profile: PathLike | None = None,
     mitigate: Names | None = None,

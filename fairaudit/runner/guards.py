@@ -12,6 +12,7 @@ from fairaudit.config import Config, flag
 from fairaudit.errors import InputError, listing, near_twin
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.records.classes import MODEL
+from fairaudit.records.lookalikes import lookalikes, recode_lines
 from fairaudit.records.sensitive import too_many_groups
 from fairaudit.records.unknowns import AMBIGUOUS
 
@@ -24,17 +25,12 @@ def refuse_misleading(evidence: Evidence, config: Config) -> None:
     evidence.records.positives.refuse_unused(evidence.classes)
     _refuse_misspelt_unknowns(evidence)
     _refuse_false_groups(evidence)
+    _refuse_lookalikes(evidence)
     _refuse_nothing_to_compare(evidence)
     _refuse_blank_for_no(evidence)
     for name in ("threshold", "budget", "score_direction"):
         if getattr(config, name) is not None and not evidence.everyone.counts.scored:
             raise InputError(f"{flag(name)} applies to scores, and there are none. Give --score.")
-    for attribute in evidence.singles:
-        if total := next((one.name for one in attribute.groups if spelling.key(one.name) in spelling.TOTALS), None):
-            raise InputError(
-                f"column '{attribute.name}' has the value '{total}', which looks like a row of totals. "
-                "Remove that row, or its people are counted twice."
-            )
     if not evidence.audits_label and evidence.roles.label:
         _refuse_opposite_directions(evidence, config.score_direction is not None)
 
@@ -94,6 +90,27 @@ def _refuse_false_groups(evidence: Evidence) -> None:
         alone, people = sum(group.persons == 1 for group in groups), sum(group.persons for group in groups)
         if alone > max(people / 2, FEW_ALONE):
             raise too_many_groups(column, f"gives {alone:,} of its {people:,.0f} people a value of their own")
+
+
+def _refuse_lookalikes(evidence: Evidence) -> None:
+    lines, examples = [], []
+    for sensitive, attribute in zip(evidence.roles.sensitive, evidence.singles, strict=False):
+        sizes = {str(group.name): group.counts.people for group in [*attribute.groups, *attribute.excluded]}
+        pairs = {} if sensitive.cuts else lookalikes(sizes)
+        pairs = {old: new for old, new in pairs.items() if spelling.find(old, sensitive.known) is None}
+        # A column that the profile made of two has the values of the first.
+        prepared = evidence.records.prepared
+        column = sensitive.column if sensitive.column in prepared.table.original.columns else prepared.combined[0]
+        lines += recode_lines(column, pairs) if pairs else []
+        examples += [(column, old, new) for old, new in pairs.items()]
+    if examples:
+        column, old, new = examples[0]
+        raise InputError(
+            f"in column '{column}', '{old}' and '{new}' look like one group. Add these lines to audit.toml:\n\n"
+            + "\n".join(lines)
+            + f"\n\nAs a flag, that is --recode {shlex.quote(f'{column}:{old}={new}')}. If they are different "
+            f"groups, add --known {shlex.quote(old)}"
+        )
 
 
 def _refuse_opposite_directions(evidence: Evidence, direction_is_stated: bool) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fairaudit.config import Options, named_columns
 from fairaudit.errors import InputError
 from fairaudit.models.inputs import typed_features
-from fairaudit.records.preparation import Prepared
+from fairaudit.records.prepared import Prepared
 from fairaudit.records.records import Inputs
 from fairaudit.records.roles import Roles
 from fairaudit.runner.plan import Plan
@@ -44,7 +44,7 @@ def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | N
     groups = [sensitive.column for sensitive in roles.sensitive if not sensitive.cuts]
     return Inputs(
         features=features,
-        typed=typed_features(table, features, groups, model, stripped),
+        typed=typed_features(prepared.as_read(table), features, groups, model, stripped),
         identity=identity,
         carried=carried if mitigators else [],
         for_plugins=_plugin_columns(table, plan.options),

@@ -7,6 +7,9 @@ from fairaudit.profiles import Check, Section
 from fairaudit.runner.plan import Plan
 
 _CONFLICTS = [("weight", "budget"), ("group_probability", "strata"), ("group_probability", "weight")]
+#: A summary table has its decisions, and no person's row.
+_CONFLICTS += [("selected", name) for name in ("decision", "score", "model", "label", "positive", "negative")]
+_CONFLICTS += [("one_per_person", "count")]
 
 
 def refuse_conflicts(plan: Plan) -> None:
@@ -19,18 +22,25 @@ def refuse_conflicts(plan: Plan) -> None:
             "(hired, approved) or --positive-is adverse (flagged, laid off)."
         )
     has_model = config.model is not None
-    if not (config.label or config.decision or config.score or has_model):
-        raise InputError("there is nothing to audit. Give --decision, --score, --model or --label.")
+    if not (config.label or config.decision or config.selected or config.score or has_model):
+        raise InputError(
+            "there is nothing to audit. Give --decision, --score, --model or --label, "
+            "or for a table of numbers of people, --count with --selected."
+        )
+    if config.selected and not config.count:
+        raise InputError("--selected is a number out of each row's people. Give their column with --count.")
     if has_model and (config.decision or config.score):
         raise InputError("give a model or its recorded output, not both. Leave out --model, or --decision and --score.")
     for first, second in _CONFLICTS:
-        if getattr(config, first) and getattr(config, second):
+        if getattr(config, first) and getattr(config, second) not in (None, []):
             raise InputError(f"{flag(first)} and {flag(second)} cannot be used together. Leave one out.")
     if config.fail_on == "worse" and not config.baseline:
         raise InputError("--fail-on worse compares with an earlier audit. Give its report.json with --baseline.")
     if (config.exclude_below or 0) > profile.most_excluded:
         raise InputError(f"the profile '{profile.name}' allows --exclude-below of at most {profile.most_excluded}.")
-    rules = [flag(name) for name in ("decision", "threshold", "budget") if getattr(config, name) is not None]
+    rules = [
+        flag(name) for name in ("decision", "selected", "threshold", "budget") if getattr(config, name) is not None
+    ]
     if len(rules) > 1:
         raise InputError(f"{rules[0]} and {rules[1]} each say who gets the positive decision. Leave one out.")
     # What is switched off may be needed only under conditions that this audit turns out not to meet.

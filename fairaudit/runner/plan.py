@@ -92,6 +92,8 @@ def _idle_options(given: Config, config: Config, profile: Profile) -> list[str]:
     reasons = {name: "the audit has no --mitigate" for name in MITIGATION_OPTIONS if not config.mitigate}
     if not config.sensitive:
         reasons["unknown"] = reasons["known"] = "the audit has no --sensitive"
+    if not config.one_per_person:
+        reasons["time"] = "the audit has no --one-per-person"
     if profile.reference == "highest":
         reasons["reference"] = "this --profile compares with the highest group"
     idle = [name for name in reasons if getattr(given, name) != Config.model_fields[name].default]

@@ -51,6 +51,9 @@ def run(
     option_guards.refuse_missing_metrics(plan, checks, sections)
     progress("Measuring")
     found = assess(evidence, plan.profile, registry.catalog)
+    if isinstance(config.data, str) and "://" in config.data:
+        # An address may hold a password.
+        config = config.model_copy(update={"data": evidence.records.table.name})
     if not plan.mitigators:
         return AuditResult(compose(evidence, found, None, plan), config)
     study = _mitigate(plan, evidence, found, progress)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,6 +24,8 @@ BATCH_CELLS = 10_000_000
 PEEK_ROWS = 2_000
 #: DuckDB's time and memory for a query grow faster than its columns do. Above this many, PyArrow works on batches.
 MANY_COLUMNS = 100
+#: Starts the name of a column that is kept for the audit's own use.
+HIDDEN = "(fairaudit) "
 _MADE_UP_NAME = re.compile(r"column \d+|Unnamed: \d+|.* \(\d\)")
 
 
@@ -54,9 +55,18 @@ class DataTable:
     def with_frame(self, frame: Any) -> DataTable:
         return replace(self, frame=frame)
 
+    def with_columns(self, columns: Mapping[str, nw.Expr]) -> DataTable:
+        """In the rows as they were read too, so that messages can still find a cell."""
+        if not columns:
+            return self
+        with self.explaining():
+            original = self.original.with_columns(**columns)
+            frame = original if self.frame is self.original else self.frame.with_columns(**columns)
+        return replace(self, frame=frame, original=original)
+
     @property
     def columns(self) -> list[str]:
-        return list(self.frame.columns)
+        return [name for name in self.frame.columns if not name.startswith(HIDDEN)]
 
     @cached_property
     def schema(self) -> Mapping[str, Any]:
@@ -107,6 +117,10 @@ class DataTable:
             values = self.first_rows([column])[column].drop_nulls().to_list()
         values = values or self.collect(self.frame.select(column).drop_nulls().head(PEEK_ROWS))[column].to_list()
         return list(dict.fromkeys(values))
+
+    def distinct(self, column: str) -> list[Any]:
+        """All of a column's distinct values but null."""
+        return list(self.collect(self.frame.select(column).drop_nulls().unique())[column].to_list())
 
     def nested(self, columns: Sequence[str]) -> list[str]:
         """Those of the columns whose cells are lists or records, and not single values."""
@@ -178,7 +192,7 @@ class DataTable:
             pq.write_table(batch.to_arrow(), parts[-1])
         if not parts:
             raise InputError(f"{self.name} has no rows to audit, so there is nothing to compare.")
-        relation = workspace.engine.read_parquet([glob.escape(str(part)) for part in parts])
+        relation = workspace.read_parquet(parts)
         return replace(self, frame=nw.from_native(relation), workspace=workspace)
 
     def first(self, column: str, wrong: nw.Expr) -> tuple[str, Any] | None:

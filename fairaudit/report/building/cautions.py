@@ -21,7 +21,7 @@ def cautions(evidence: Evidence, assessment: Assessment, words: dict[str, str]) 
     counts, tally, people = evidence.everyone.counts, evidence.tally, words["counted"]
     yield from _leads(assessment.verdicts)
     yield from _about_people(evidence, words["people"])
-    yield from evidence.records.table.cautions
+    yield from _about_reading(evidence)
     if not counts.favorable or not counts.unfavorable:
         event = words["favorable" if counts.favorable else "unfavorable"]
         yield f"All {counts.people:,.0f} {people} {event}. Equal rates are then no evidence of anything."
@@ -72,6 +72,25 @@ def _leads(verdicts: Sequence[GroupVerdict]) -> Iterator[str]:
             f"{'Leads' if len(pairs) > 1 else 'A lead'} to follow up: {series(list(pairs.values()))}. Such a gap is "
             "past the limit and significant on its own, but not once the number of comparisons is allowed for."
         )
+
+
+def _about_reading(evidence: Evidence) -> Iterator[str]:
+    records, coding = evidence.records, evidence.tally.coding
+    yield from [*records.table.cautions, *records.prepared.cautions]
+    if raw := [name for name in records.prepared.changed if name in evidence.features]:
+        yield f"The model was given {series(raw)} as the data has it, and not as it was recoded for the audit."
+    columns = list(zip(evidence.roles.sensitive, coding.groups.values(), strict=True))
+    seen = {
+        spelling.key(value) for column, found in columns for value in (column.unknown if column.cuts else found.unknown)
+    }
+    seen |= {key for classes in evidence.classes for key in classes.names}
+    named = {
+        "--unknown": [value for column, _ in columns for value in column.unknown],
+        "--negative": evidence.config.negative,
+    }
+    for option, values in named.items():
+        if absent := [f"“{value}”" for value in dict.fromkeys(values) if value and spelling.key(value) not in seen]:
+            yield f"No audited row has {series(absent)}, so that part of {option} matched nothing."
 
 
 def _about_people(evidence: Evidence, people: str) -> Iterator[str]:

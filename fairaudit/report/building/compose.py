@@ -72,7 +72,7 @@ def compose(evidence: Evidence, found: Assessment, study: Study | None, context:
         profile=_profile(context, evidence),
         engagement=context.engagement,
         checks=found.checks,
-        findings=find(found.verdicts, words),
+        findings=find(found.verdicts, words, evidence.records.prepared.ages),
         strata=strata_results(found.verdicts) if evidence.roles.strata else [],
         cautions=[*cautions(evidence, found, words), *(caution.text for caution in found.cautions), *context.cautions],
         not_assessed=found.not_assessed,

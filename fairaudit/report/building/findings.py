@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from fairaudit import spelling
 from fairaudit.checks.pair_tests import PairTest
 from fairaudit.checks.verdicts import GroupVerdict, Reason, Topic
-from fairaudit.evidence.groups import Attribute, Group
+from fairaudit.evidence.groups import Group
 from fairaudit.formats import distinct, number
 from fairaudit.metrics.adjustment import Stratified
 from fairaudit.metrics.rates import Rate
@@ -20,7 +20,7 @@ from fairaudit.stats import Estimate
 MOST_TOLD = 8
 
 
-def find(verdicts: Sequence[GroupVerdict], words: dict[str, str]) -> list[Finding]:
+def find(verdicts: Sequence[GroupVerdict], words: dict[str, str], ages: Collection[str]) -> list[Finding]:
     """The failures, then the leads, then what else keeps the audit from passing.
 
     Each failing group of a single attribute has its own finding on a question. Other groups share one.
@@ -39,7 +39,7 @@ def find(verdicts: Sequence[GroupVerdict], words: dict[str, str]) -> list[Findin
             shared[topic if is_alone else question].append(found)
         elif found.reason == Reason.LEAD or not failures[question]:
             shared[question, found.reason == Reason.LEAD].append(found)
-    return [_finding(alike, words) for alike in shared.values()]
+    return [_finding(alike, words, ages) for alike in shared.values()]
 
 
 def _worth_telling(verdicts: Sequence[GroupVerdict]) -> Iterator[GroupVerdict]:
@@ -65,7 +65,7 @@ def _rank(found: GroupVerdict) -> tuple[object, ...]:
     return *kind, -round(test.affected, 6), -round(np.nan_to_num(test.contrast.affected or 0), 6)
 
 
-def _finding(topic: list[GroupVerdict], words: dict[str, str]) -> Finding:
+def _finding(topic: list[GroupVerdict], words: dict[str, str], ages: Collection[str]) -> Finding:
     first, test, contrast = topic[0], topic[0].test, topic[0].test.contrast
     others = []
     for found in topic[1:]:
@@ -81,16 +81,16 @@ def _finding(topic: list[GroupVerdict], words: dict[str, str]) -> Finding:
         people_needed=first.people_needed,
         unknown_low=contrast.unknown_low,
         unknown_high=contrast.unknown_high,
-        sentence=sentence(test, first.attribute, words),
+        sentence=sentence(test, ["age" if name in ages else name for name in first.attribute.columns], words),
         other_groups=others,
     )
 
 
-def sentence(test: PairTest, attribute: Attribute, words: dict[str, str]) -> str:
+def sentence(test: PairTest, columns: Sequence[str], words: dict[str, str]) -> str:
     metric, contrast = test.limit.metric.of, test.contrast
     own, other = contrast.own, contrast.other
     rows_of = "rows for " if words["counted"] != words["people"] else ""
-    these, those = (rows_of + _people(attribute, group, words["people"]) for group in (test.group, test.other))
+    these, those = (rows_of + _people(columns, group, words["people"]) for group in (test.group, test.other))
     openings = []
     if test.group.stratum:
         openings.append(f"in {words['strata']} {test.group.stratum}")
@@ -115,10 +115,10 @@ def _counts(estimate: Estimate) -> str:
     return "" if count is None or math.isnan(count) else f" ({count:,.0f} of {estimate.n:,.0f})"
 
 
-def _people(attribute: Attribute, group: Group, people: str) -> str:
+def _people(columns: Sequence[str], group: Group, people: str) -> str:
     """'Asian Female applicants', but 'applicants with age under 25': a code or a band is no adjective."""
     before, after = [], []
-    for column, name in zip(attribute.columns, group.parts, strict=True):
+    for column, name in zip(columns, group.parts, strict=True):
         is_word = len(name) > 2 and not any(map(str.isdigit, name)) and spelling.truth(name) is None
         if is_word and name.count(" ") < 4 and name.casefold() not in ("other", "none", "unknown"):
             before.append(name)

@@ -1,5 +1,6 @@
 """Saying what was audited: the system, the data, and every row's fate."""
 
+import re
 from collections import Counter
 from typing import Literal
 
@@ -9,7 +10,7 @@ from fairaudit.evidence.evidence import Evidence
 from fairaudit.formats import series
 from fairaudit.records.classes import Classes
 from fairaudit.records.identity import count_ids
-from fairaudit.schema import Accounting, Coverage, DataInfo, LeftOut, ModelInfo, Subject
+from fairaudit.schema import Accounting, Coverage, DataInfo, LeftOut, ModelInfo, StepInfo, Subject
 
 
 def wording(evidence: Evidence, chosen: Wording) -> dict[str, str]:
@@ -24,6 +25,9 @@ def wording(evidence: Evidence, chosen: Wording) -> dict[str, str]:
         decision = tuple(f"{verb} {phrase}" for phrase in cutoff.phrases())
         if cutoff.is_median:
             given = {key: value for key, value in given.items() if not key.endswith("_decision")}
+    elif name := evidence.roles.selected:
+        verb = name.lower() if re.fullmatch(r"[a-z]+ed", name.lower()) else f"counted in {name}"
+        decision = f"were {verb}", f"were not {verb}"
     elif coding.decision:
         decision = _recorded(coding.decision)
     elif evidence.model:
@@ -66,6 +70,7 @@ def describe(evidence: Evidence, dataset: Dataset | None, words: dict[str, str],
         model=model and ModelInfo.model_validate(model, from_attributes=True),
         outcomes=[classes.describe() for classes in evidence.classes],
         label_coverage=_coverage(evidence, words) if evidence.roles.label and not evidence.audits_label else [],
+        steps=[StepInfo.model_validate(step._asdict()) for step in evidence.records.prepared.steps],
         notes=[*evidence.records.prepared.notes, *_notes(evidence)],
         unscored=counts.people - counts.scored if counts.scored else 0,
         sampled_rows=evidence.reader.sampled_rows,
@@ -80,6 +85,8 @@ def _system(evidence: Evidence) -> tuple[str, str]:
     elif model:
         title = f"The model {model.name}"
         text = title if model.kind == model.name else f"{title} ({model.kind})"
+    elif roles.selected:
+        title, text = "Recorded decisions", f"The numbers of people in the columns {roles.selected} and {roles.count}"
     elif roles.decision:
         title, text = "Recorded decisions", f"The decisions in the column {roles.decision}"
     elif roles.score:
@@ -138,10 +145,11 @@ def account(evidence: Evidence, unit: Literal["rows", "people"]) -> Accounting:
     audited = getattr(evidence.tally, unit)[evidence.tally.audited].sum()
     if was_trained:
         left_out["Used to train the reference model"] = amounts[tally.audited].sum() - audited
-    excluded = {reason: counts[unit == "people"] for reason, counts in evidence.records.prepared.excluded.items()}
-    left_out.update(excluded)
+    steps = evidence.records.prepared.left_out
+    for step in steps:
+        left_out[step.text] += getattr(step, unit)
     lost = [LeftOut(reason=reason, count=count) for reason, count in left_out.most_common() if count]
-    return Accounting(read=amounts.sum() + sum(excluded.values()), audited=audited, left_out=lost)
+    return Accounting(read=amounts.sum() + sum(getattr(step, unit) for step in steps), audited=audited, left_out=lost)
 
 
 def _persons(evidence: Evidence) -> Accounting:
@@ -149,7 +157,7 @@ def _persons(evidence: Evidence) -> Accounting:
     clusters, audited = evidence.all_read.clusters, evidence.everyone.persons
     assert clusters is not None
     table, column = evidence.records.prepared.table, evidence.records.having("id")[0].name
-    read = count_ids(table.with_frame(table.original), column) if evidence.records.prepared.excluded else clusters.read
+    read = count_ids(table.with_frame(table.original), column) if evidence.records.prepared.left_out else clusters.read
     left_out = {
         "Used to train the reference model": clusters.audited - audited,
         "All of the person's rows were left out": read - clusters.audited,

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import IO
 
 from fairaudit import InputError, SourceRequest, SourceTable, spelling
-from fairaudit_plugins.sources.header import HEADER_WITHIN, find_header, read_header, refuse_totals
+from fairaudit_plugins.sources.header import HEADER_WITHIN, find_header, read_header
 from fairaudit_plugins.sources.signatures import refuse_other_formats
 from fairaudit_plugins.sources.text import SAMPLE_BYTES, compression, text_file
 
@@ -47,11 +47,6 @@ def read_delimited(request: SourceRequest) -> SourceTable:
         or any(line.strip("\r\n").isspace() and separator not in line for line in lines)
     ):
         source = text.plain_copy(request.workspace.new_path(".csv"))
-    if source.suffix.lower() != ".gz":
-        with source.open("rb") as end:
-            end.seek(max(source.stat().st_size - 4096, 0))
-            last = end.read().decode(errors="replace").splitlines()[1:]
-        refuse_totals(list(rows(last)), path.name)
     while header and not header[-1].strip():
         header.pop()
     relation = request.workspace.engine.read_csv(

@@ -12,7 +12,7 @@ from fairaudit import InputError, SourceRequest, SourceTable, spelling
 from fairaudit.errors import did_you_mean, listing
 from fairaudit_plugins.sources.binary_marks import xls_marks, xlsb_marks
 from fairaudit_plugins.sources.columns import count_wanted
-from fairaudit_plugins.sources.header import HEADER_WITHIN, find_header, read_header, refuse_totals
+from fairaudit_plugins.sources.header import HEADER_WITHIN, find_header, read_header
 from fairaudit_plugins.sources.ods_marks import ods_marks
 from fairaudit_plugins.sources.sheet_marks import Place, SheetMarks
 from fairaudit_plugins.sources.signatures import refuse_other_formats
@@ -67,7 +67,6 @@ def read_workbook(request: SourceRequest) -> SourceTable:
     cautions = _check_formulas(uncalculated, request)
     filled = [index for index in range(position + 1, len(rows)) if any(cell != "" for cell in rows[index])]
     body = [rows[index] for index in filled]
-    refuse_totals(body, path.name)
     if hidden := len(sheet.marks.hidden_rows.intersection(filled)):
         cautions.append(
             f"{hidden:,} of the {len(filled):,} rows in {path.name} are hidden or filtered out there, and were read "

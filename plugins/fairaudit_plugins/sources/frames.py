@@ -25,7 +25,7 @@ def read_frame(request: SourceRequest) -> SourceTable:
 def _with_named_index(frame: Any, request: SourceRequest) -> Any:
     """A level of the index becomes a column if an option names it. Any other would become a model's feature."""
     config, columns = request.config, [str(column) for column in frame.columns]
-    named = [*request.wanted, *config.features, config.id or "", *(text.partition("=")[0] for text in config.exclude)]
+    named = [*request.wanted, *config.features]
     levels = [
         position
         for position, name in enumerate(frame.index.names)

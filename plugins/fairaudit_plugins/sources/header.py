@@ -21,7 +21,11 @@ def find_header(rows: Rows, wanted: Collection[str]) -> tuple[int, int]:
     data are, give or take an unnamed index column: titles and notes fill a cell or two. It takes in a row above
     or below it only where that gives more of the names.
     """
-    matches = [count_wanted(row, wanted) for row in rows[:HEADER_WITHIN]]
+    matches, every = [], count_wanted(wanted, wanted)
+    for position, row in enumerate(rows[:HEADER_WITHIN]):
+        matches.append(count_wanted(row, wanted))
+        if matches[-1] == every > 0:
+            return position, every
     position = matches.index(max(matches)) if any(matches) else _first_full_row(rows)
     lasts = range(position, min(position + HEADING_ROWS + 1, len(rows)))
     stacked = {last: count_wanted([*rows[last], *_stacked(rows[: last + 1])], wanted) for last in lasts}
@@ -70,10 +74,3 @@ def _stacked(top: Rows) -> list[str]:
 
 def _or_left(left: str, cell: str) -> str:
     return cell or left
-
-
-def refuse_totals(rows: Sequence[Sequence[object]], name: str) -> None:
-    """A last row that starts with 'Total' would be counted as one more person, or as everyone again."""
-    cells = (next(filter(None, map(spelling.tidy, row)), "") for row in reversed(rows))
-    if spelling.key(first := next(filter(None, cells), "")).rstrip(":") in spelling.TOTALS:
-        raise InputError(f"the last row of {name} starts with '{first}', so it looks like a row of totals. Remove it.")

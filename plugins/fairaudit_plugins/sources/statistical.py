@@ -82,7 +82,9 @@ def _format_name(written: str) -> str:
 def _must_be_numbers(name: str, request: SourceRequest) -> bool:
     config = request.config
     banded = [spec.rpartition(":")[0] for spec in [*config.sensitive, *config.strata]]
-    return bool(count_wanted([name], [*filter(None, [config.score, config.count, config.weight]), *banded]))
+    return bool(
+        count_wanted([name], [*filter(None, [config.score, config.count, config.selected, config.weight]), *banded])
+    )
 
 
 def _numbers_kept(name: str, labels: Labels) -> str:
