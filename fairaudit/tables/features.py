@@ -48,6 +48,8 @@ class TextFeature:
         if self._is_numbers and self._is_plain:
             # Where 1.250 could be either, pandas takes it for a decimal.
             return self._numbers() if self._style or found.words else self._in(NumberStyle())
+        if found.is_clean:
+            return column
         text = column.str.strip_chars(BLANKS) if self.strip else column
         return nw.when(text != "" if self.is_group else ~text.is_in(MISSING_TEXT)).then(text)
 
@@ -112,7 +114,8 @@ class TextFeature:
         if not found.filled or not all(map(_WHOLE.fullmatch, found.examples)):
             return style.floats(text)
         # Not every engine casts +1, and pandas' own integers cannot be empty.
-        text = text if found.is_clean else text.str.replace_all("+", "", literal=True)
+        if any(cell.startswith("+") for cell in found.examples):
+            text = text.str.replace_all("+", "", literal=True)
         return text.cast(nw.Float64 if table.frame.implementation.is_pandas() else nw.Int64)
 
 

@@ -27,20 +27,22 @@ class Survey:
     truths: int = 0
     #: Cells that stand for all the numbers, and a few of the words.
     examples: set[str] = field(default_factory=set)
-    #: Whether every cell can be cast just as it stands.
+    #: Whether no cell has spaces around it or a word such as NA.
     is_clean: bool = True
 
     def add(self, cells: Any) -> None:
+        cells = cells.drop_null() if cells.null_count else cells
         if self._add_plain(cells):
             return
-        self.is_clean, cells = False, pc.utf8_trim(cells, BLANKS)
-        cells = cells.filter(pc.invert(pc.is_in(cells, pa.array(NO_NUMBER, cells.type))))
-        if not self._add_plain(cells):
-            self._add_any(cells.drop_null())
+        tidy = pc.utf8_trim(cells, BLANKS)
+        tidy = tidy.filter(pc.invert(pc.is_in(tidy, pa.array(NO_NUMBER, cells.type))))
+        is_same = tidy.equals(cells)
+        self.is_clean &= is_same
+        if is_same or not self._add_plain(tidy):
+            self._add_any(tidy)
 
     def _add_plain(self, cells: Any) -> bool:
         """Most columns are plain numbers, which a cast shows many times sooner than a pattern does."""
-        cells = cells.drop_null() if cells.null_count else cells
         try:
             found = _plain_examples(cells) if len(cells) else []
         except pa.ArrowInvalid:
@@ -76,8 +78,7 @@ def _plain_examples(cells: Any) -> list[str] | None:
         sizes = abs(cells.cast(pa.float64()).to_numpy())
         return [cells[int(position)].as_py() for position in (sizes.argmin(), sizes.argmax())]
     if proof := next(filter(_proves_point, first), None):
-        cells.cast(pa.float64())
-        return [proof]
+        return None if pc.any(pc.is_nan(cells.cast(pa.float64()))).as_py() else [proof]
     if all(cell.removeprefix("-").isdecimal() for cell in first):
         numbers = cells.cast(pa.int64())
         if numbers.cast(cells.type).equals(cells):

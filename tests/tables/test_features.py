@@ -145,8 +145,11 @@ def wide(columns):
         lambda: draw.choice(["clerk", "nurse", "NA"], 60),
         lambda: draw.choice(["1.5", "NA", " 2"], 60),
         lambda: draw.choice([True, False], 60),
+        lambda: draw.choice(["+1", "-2", "3"], 60),
+        lambda: draw.choice(["0.5", "nan", "0.25"], 60),
+        lambda: draw.choice(["north", "south"], 60),
     ]
-    features = {f"x{index}": kinds[index % 5]() for index in range(columns)}
+    features = {f"x{index}": kinds[index % len(kinds)]() for index in range(columns)}
     return pd.DataFrame(features | {"group": ["a", "b"] * 30, "label": [0, 0, 1] * 20})
 
 
