@@ -45,7 +45,11 @@ def messy_export(n: int = 2600) -> pd.DataFrame:
     status = np.where(random.random(len(rows)) < chance, "Advanced", "Rejected")
     applied = pd.Timestamp("2025-01-01") + pd.to_timedelta(random.integers(0, 730, len(rows)), "D")
     rows = rows.assign(Job=jobs, Applied=applied, Status=np.where(random.random(len(rows)) < 0.04, "Withdrew", status))
-    spellings = {"Female": ["F", "female"], "Male": ["M", "MALE"], "Black or African American": ["Black", "African American"]}
+    spellings = {
+        "Female": ["F", "female"],
+        "Male": ["M", "MALE"],
+        "Black or African American": ["Black", "African American"],
+    }
     for column in ("Gender", "Race"):
         for name, others in spellings.items():
             is_respelt = (rows[column] == name) & (random.random(len(rows)) < 0.25)

@@ -224,6 +224,8 @@ class Finding(PairResult):
     people_needed: PeopleOrNone = None
     unknown_low: Number = None
     unknown_high: Number = None
+    failing_strata: list[str] = []
+    """Where the strata disagree, each one in which this pair fails, with the worst first."""
     other_groups: list[str] = []
     """The attribute's other groups with the same finding."""
 

@@ -5,7 +5,9 @@ A new option needs an entry in SETTINGS, and is then tried beside every other.
 
 import re
 import shutil
+import sqlite3
 import zlib
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -46,6 +48,9 @@ def people(seed, n=160):
             "chance": random.integers(0, 9, n) / 8,
             "weight": random.integers(2, 9, n) / 4,
             "n": random.integers(1, 3, n),
+            "taken": random.integers(0, 2, n),
+            "day": random.choice(["2026-01-05", "2026-02-05", "2026-03-05"], n),
+            "born": random.choice(["1960-01-01", "1990-01-01"], n // 2).repeat(2),
         }
     )
 
@@ -115,6 +120,9 @@ MITIGATED = ("mitigate", "label")
 SETTINGS = {
     "data": Setting(LATER),
     "sheet": Setting("later", given={"data": "book.xlsx"}),
+    "table": Setting("later", given={"data": "book.db"}),
+    "query": Setting("SELECT * FROM later", given={"data": "book.db"}),
+    "encoding": Setting("cp1250", given={"data": "text.csv"}),
     "sensitive": Setting(["sex", "race"]),
     "group_probability": Setting("chance"),
     "label": Setting("label"),
@@ -133,9 +141,15 @@ SETTINGS = {
     "unknown": Setting("withheld"),
     "known": Setting("declined"),
     "exclude": Setting("site=closed"),
+    "where": Setting("skill > 0.05"),
+    "recode": Setting({"sex": {"X": "Q"}}),
+    "one_per_person": Setting("last", ("id",)),
+    "time": Setting("day", ("id", "one_per_person")),
+    "as_of": Setting("2026-06-30", given={"sensitive": ["sex", "race", "born"]}),
     "exclude_below": Setting(0.2),
     "weight": Setting("weight"),
     "count": Setting("n"),
+    "selected": Setting("taken", ("count",)),
     "strata": Setting("job"),
     "profile": Setting("highest.toml"),
     "mitigate": Setting("by-group", ("label",)),
@@ -216,6 +230,10 @@ def folder(tmp_path_factory):
     with pd.ExcelWriter(folder / "book.xlsx") as book:
         people(0).to_excel(book, sheet_name="first", index=False)
         people(1).to_excel(book, sheet_name="later", index=False)
+    with closing(sqlite3.connect(folder / "book.db")) as database:
+        people(0).to_sql("first", database, index=False)
+        people(1).to_sql("later", database, index=False)
+    people(0).replace("M", "Mužský ř").to_csv(folder / "text.csv", index=False, encoding="cp1250")
     joblib.dump(Scorer(), folder / "model.joblib")
     skops.io.dump(Scorer(), folder / "model.skops")
     (folder / "plain.toml").write_text(CHECK)
@@ -253,7 +271,7 @@ def with_settings(*names):
         options |= SETTINGS[name].given
     if "model" in options and "score" not in names:
         options.pop("score", None)
-    return options if options.keys() & {"model", "score"} else options | {"decision": "decision"}
+    return options if options.keys() & {"model", "score", "selected"} else options | {"decision": "decision"}
 
 
 def without(options, *names):

@@ -127,5 +127,5 @@ def _sentence(entry: Accepted, status: AcceptanceStatus, group: str, value: floa
         "holds": f"{accepted}. It is {now}, and still fails. The reason: {entry.reason}",
         "expired": f"{accepted}. That date has passed, and it still fails.",
         "exceeded": f"{accepted}. It is now {now}, so that no longer holds.",
-        "not-failing": f"{accepted}. It does not fail in this audit.",
+        "not-failing": f"{accepted}. {'It does not fail' if limit else 'That check was not made'} in this audit.",
     }[status]

@@ -140,6 +140,15 @@ class PairTest(NamedTuple):
         return PairResult.model_validate({"metric": self.limit.metric.name, **who, **figures})
 
     @property
+    def fails(self) -> bool:
+        return self.past and self.p_holm < stats.ALPHA
+
+    @property
+    def whole(self) -> "PairTest":
+        """The same pair over all its strata."""
+        return self.tests.at(self.tests.parent.item(self.position))
+
+    @property
     def parts(self) -> list["PairTest"]:
         """Its tests within each stratum, if its strata disagree."""
         whole = len(self.tests.pairs)

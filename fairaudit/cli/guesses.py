@@ -32,7 +32,7 @@ _WORDS = {
     "adverse": "denied deny rejected flagged terminated laid",
     "no outcome": "withdrew withdrawn cancelled canceled pending duplicate incomplete",
     "negation": "not no non declined rejected",
-    "us-employment": "hired hire promoted terminated laid job requisition candidate employee interview",
+    "us-employment": "advanced hired hire promoted terminated laid requisition candidate employee interview",
     "us-lending": "loan mortgage credit borrower debt repaid originated",
 }
 WORDS = {kind: frozenset(words.split()) for kind, words in _WORDS.items()}
@@ -65,7 +65,7 @@ class Guesses:
     def options(self) -> dict[str, Any]:
         """Only those for which there is a guess."""
         options = {"profile": self.profile, **self._groups(), **self._outcome()}
-        ids = [name for name in named_like_ids(list(self.values)) if "count" not in options]
+        ids = [name for name in named_like_ids(list(self.values)) if not options.get("count")]
         options["id"] = next(iter(ids), None)
         if self.profile == "us-lending":
             options["reference"] = [self._reference(spec, options["recode"]) for spec in options["sensitive"]]
@@ -73,25 +73,39 @@ class Guesses:
 
     @cached_property
     def profile(self) -> str | None:
-        texts = [*self.values, *(value for name in self.named("decision") if self.is_few(name) for value in self.values[name])]
+        texts = [
+            *self.values,
+            *(value for name in self.named("decision") if self.is_few(name) for value in self.values[name]),
+        ]
         hints = {name: sum(_has(text, name) for text in texts) for name in ("us-lending", "us-employment")}
         return max(hints, key=hints.__getitem__) if any(hints.values()) else None
 
     @cached_property
     def time(self) -> str | None:
-        return next((name for name in self.named("time") if not _has(name, "birth") and holds_dates(self.values[name])), None)
+        return next(
+            (name for name in self.named("time") if not _has(name, "birth") and holds_dates(self.values[name])), None
+        )
 
     def _groups(self) -> dict[str, Any]:
         births = [name for name in self.named("birth") if holds_dates(self.values[name])]
         numbers = [name for name in self.named("sensitive") if self.is_numeric(name) and not self.is_few(name)]
         births = [] if any("age" in spelling.words(name) for name in numbers) else births[:1]
-        groups = [name for name in self.named("sensitive") if len(self.values[name]) <= MOST_SPELLINGS and name not in numbers]
+        groups = [
+            name for name in self.named("sensitive") if len(self.values[name]) <= MOST_SPELLINGS and name not in numbers
+        ]
+        # A published table often calls its one column of groups just that.
+        unnamed = [name for name in self.values if spelling.key(name) in ("group", "category") and self.is_few(name)]
+        groups = groups or unnamed
         # The employment profile has cuts of its own.
         cut = {"us-employment": "", "us-lending": ":62"}.get(self.profile or "", ":40")
-        banded = [name + (cut if name in births or "age" in spelling.words(name) else ":40") for name in numbers + births]
+        banded = [
+            name + (cut if name in births or "age" in spelling.words(name) else ":40") for name in numbers + births
+        ]
         unknown, recode = [], {}
         for name in groups:
-            silent = [value for value in self.values[name] if means_unknown(value, name) or spelling.key(value) in AMBIGUOUS]
+            silent = [
+                value for value in self.values[name] if means_unknown(value, name) or spelling.key(value) in AMBIGUOUS
+            ]
             unknown += [f"{name}={value}" for value in silent]
             recode[name] = lookalikes({value: rows for value, rows in self.values[name].items() if value not in silent})
         return {
@@ -104,20 +118,28 @@ class Guesses:
     def _last_day(self) -> date:
         if time := self.time:
             with suppress(InputError):
-                days = read_dates(self.table, time, self.values[time], lambda value: means_no_value(value, time), soon())
+                days = read_dates(
+                    self.table, time, self.values[time], lambda value: means_no_value(value, time), soon()
+                )
                 return max(days.values())
         return date.today()
 
     def _outcome(self) -> dict[str, Any]:
-        counts = [name for name in self.values if spelling.words(name) and spelling.words(name) <= COUNTS | {"number", "of"}]
+        counts = [
+            name for name in self.values if spelling.words(name) and spelling.words(name) <= COUNTS | {"number", "of"}
+        ]
         count = next((name for name in counts if self.is_numeric(name) and not named_like_ids([name])), None)
         for name in (name for name in self.values if count and spelling.words(name) & SELECTIONS):
             if summary_columns(self.table, name, count):
                 return {"count": count, "selected": name, "positive_is": _direction(name)}
         decisions = self.named("favorable", "adverse") + self.named("decision")
         decision = next((name for name in decisions if self.is_few(name) and not _has(name, "sensitive")), None)
-        labels = [name for name in self.named("label") if name != decision and (self._is_yes_or_no(name) or self.is_numeric(name))]
-        options = {"decision": decision, "label": next(iter(labels), None), "count": count}
+        labels = [
+            name
+            for name in self.named("label")
+            if name != decision and (self._is_yes_or_no(name) or self.is_numeric(name))
+        ]
+        options: dict[str, Any] = {"decision": decision, "label": next(iter(labels), None), "count": count}
         if decision is None:
             return options | {"score": next(filter(self.is_numeric, self.named("score")), None)}
         values = sorted(self.values[decision])
@@ -125,7 +147,10 @@ class Guesses:
         if all(spelling.truth(value) is not None or _has(value, "no outcome") for value in values):
             return options | {"positive_is": _direction(decision)}
         favorable = [value for value in values if _has(value, "favorable") and not _has(value, "negation")]
-        return options | {"positive": [f"{decision}={value}" for value in favorable], "positive_is": favorable and "favorable"}
+        return options | {
+            "positive": [f"{decision}={value}" for value in favorable],
+            "positive_is": favorable and "favorable",
+        }
 
     def _is_yes_or_no(self, column: str) -> bool:
         return all(spelling.truth(value) is not None or means_no_value(value, column) for value in self.values[column])

@@ -35,7 +35,9 @@ def starter(config: Config, folder: Path) -> str:
     guesses = Guesses(open_table(data, plan.registry.sources.values(), config))
     options = guesses.options()
     lines = {name: _line(name, options.get(name), example) for name, example in EXAMPLES.items()}
-    directions = [_line("positive_is", side == options.get("positive_is") and side, side) for side in ("favorable", "adverse")]
+    directions = [
+        _line("positive_is", side == options.get("positive_is") and side, side) for side in ("favorable", "adverse")
+    ]
     reading = [_line(name, value) for name in READING_OPTIONS if (value := getattr(config, name))]
     recodes = ["\n".join(recode_lines(column, pairs)) for column, pairs in options.get("recode", {}).items()]
     return Template(files("fairaudit_templates").joinpath("audit.toml.in").read_text("utf-8")).substitute(

@@ -48,6 +48,7 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def summarise(report: Report) -> None:
+    from fairaudit.formats import series
     from fairaudit_templates.layout.page_one import failing, unassessed
     from fairaudit_templates.layout.view import View
 
@@ -57,7 +58,8 @@ def summarise(report: Report) -> None:
     say(f"{rows}{report.people.audited:,} {subject.people} audited. {subject.outcome}")
     if left_out:
         reasons = [f"{lost.count:,} {lost.reason[0].lower()}{lost.reason[1:]}" for lost in report.rows.left_out]
-        say(f"Of {report.rows.read:,} rows, {left_out:,} {'was' if left_out == 1 else 'were'} left out: {'; '.join(reasons)}.")
+        verb = "was" if left_out == 1 else "were"
+        say(f"Of {report.rows.read:,} rows, {left_out:,} {verb} left out: {'; '.join(reasons)}.")
     say()
     verdict = report.verdict.replace("-", " ").upper() + ("" if report.complete else " (INCOMPLETE)")
     say(f"{verdict}: {report.headline}", bold=True, fg=_COLORS.get(report.verdict, "yellow"))
@@ -65,7 +67,8 @@ def summarise(report: Report) -> None:
         say(f"Failing groups: {names}.")
     findings = [finding for finding in report.findings if finding.verdict == report.findings[0].verdict]
     for position, finding in enumerate(findings[:MOST_FINDINGS], start=1):
-        say(finding.sentence, f"  {position}. ")
+        strata = finding.failing_strata if finding.failing_strata != [finding.stratum] else []
+        say(finding.sentence + (f" It fails in {series(strata, 8)}." if strata else ""), f"  {position}. ")
     if len(findings) > MOST_FINDINGS:
         say(f"The report has {len(findings) - MOST_FINDINGS} more.", "     ")
     if report.profile.notice:

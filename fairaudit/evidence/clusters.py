@@ -39,6 +39,8 @@ class Clusters:
     alike: Array
     #: The people who have a row, audited or not.
     read: int
+    #: The most that one person's rows weigh.
+    heaviest: float
 
     @property
     def audited(self) -> int:
@@ -54,7 +56,7 @@ def cluster(rows: DataTable, cells: Batch, groups: Array, audited: Array, name: 
     marks = audited[audited], (np.flatnonzero(audited), combination[audited])
     in_combination = sparse.csr_array(marks, shape=(slots, combination.max() + 1), dtype=float)
     fingerprints = np.random.default_rng(0).integers(1, 2**48, in_combination.shape[1])
-    products, patterns, alike, read = sparse.csr_array((slots, slots)), [], [], 0
+    products, patterns, alike, read, heaviest = sparse.csr_array((slots, slots)), [], [], 0, 0.0
     for people in _people(rows, cells, slots):
         if products.nnz + min(np.sum(np.diff(people.indptr) ** 2.0), slots**2) > MAX_PRODUCTS:
             raise InputError(
@@ -63,7 +65,8 @@ def cluster(rows: DataTable, cells: Batch, groups: Array, audited: Array, name: 
             )
         products += people.T @ people
         read += int(np.count_nonzero(np.diff(people.indptr)))
-        was_in = (people @ in_combination).astype(bool)
+        weights = people @ in_combination
+        heaviest, was_in = max(heaviest, weights.data.max(initial=0)), weights.astype(bool)
         kinds, kind = _distinct(was_in @ fingerprints)
         example = np.zeros(len(kinds), dtype=int)
         example[kind] = np.arange(len(kind))
@@ -75,6 +78,7 @@ def cluster(rows: DataTable, cells: Batch, groups: Array, audited: Array, name: 
         patterns=sparse.vstack(patterns, format="csr", dtype=float),
         alike=np.concatenate(alike),
         read=read,
+        heaviest=heaviest,
     )
 
 

@@ -173,6 +173,11 @@ class Group(Counted):
     _members: Array = field(repr=False)
     _load_rows: Callable[[], Rows] = field(repr=False)
 
+    @property
+    def protected(self) -> bool:
+        """False for the young, under a profile that protects only the older."""
+        return self._seniority >= 0
+
     @cached_property
     def rows(self) -> Rows:
         """The group's own rows, for what the counts cannot tell."""

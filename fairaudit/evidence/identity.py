@@ -17,18 +17,19 @@ def count_people(records: Records) -> Tally:
             # Where a column names a person and never repeats, no other is needed.
             break
         clustered = count(records.identified_by(column), tally.coding)
-        if (differing := _differing(clustered)) is None:
+        if not (differing := inconsistent(clustered)):
             return clustered
-        doubts.append((column.name, differing))
+        doubts.append((column.name, next(iter(differing))))
     return replace(tally, doubted_id=doubts[0] if doubts else None)
 
 
-def _differing(tally: Tally) -> str | None:
-    """A sensitive column in which some id has two known groups. A person may move to the next band of a number."""
-    if (clusters := tally.clusters) is None:
-        return None
+def inconsistent(tally: Tally) -> dict[str, int]:
+    """For each sensitive column, the ids that have two known groups in it. A person may move to the next band."""
+    if (clusters := tally.clusters) is None or not clusters.audited:
+        return {}
     codes = tally.groups[np.unique(clusters.combination, return_index=True)[1]][clusters.patterns.indices]
     starts = clusters.patterns.indptr[:-1]
     highest, lowest = np.maximum.reduceat(codes, starts), np.minimum.reduceat(np.where(codes < 0, 1e9, codes), starts)
-    steps = zip(tally.records.roles.sensitive, (highest - lowest).max(axis=0).tolist(), strict=True)
-    return next((sensitive.column for sensitive, step in steps if step > bool(sensitive.cuts)), None)
+    steps = zip(tally.records.roles.sensitive, (highest - lowest).T, strict=True)
+    found = {sensitive.column: int(clusters.alike @ (step > bool(sensitive.cuts))) for sensitive, step in steps}
+    return {column: ids for column, ids in found.items() if ids}

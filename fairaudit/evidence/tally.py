@@ -166,7 +166,9 @@ def _refuse_impossible(cells: Batch, sums: Callable[[str], Array], records: Reco
     roles, table = records.roles, records.table
 
     def where(column: str | None, wrong: Callable[[nw.Expr], nw.Expr]) -> str:
-        found = column and table.first(column, wrong(table.with_frame(table.original).number(column, whole=column == roles.count)))
+        found = column and table.first(
+            column, wrong(table.with_frame(table.original).number(column, whole=column == roles.count))
+        )
         return f", but {found[0]} has {found[1]}" if found else ""
 
     if cells.flags("bad count").any():

@@ -19,8 +19,10 @@ from fairaudit.stats import ALPHA, Array, Estimate, Runs, t_quantile
 from fairaudit.stats.contrasts import between, over, p_value_of
 from fairaudit.stats.estimate import quietly
 
-#: With fewer people of either group, a stratum's intervals are too wide to add to the others'.
+#: With fewer people of either group, a stratum's own intervals are too wide to add to the others'.
 LEAST_IN_STRATUM = 5
+#: A figure that leaves out more of both groups than this, in strata where it is undefined, cannot show a pass.
+MOST_LEFT_OUT = 0.1
 
 
 @dataclass(kw_only=True, eq=False)
@@ -91,43 +93,60 @@ class StatisticWithinStrata(Stratified):
 
     pooled: StatisticComparison
 
-    def _strata(self, pairs: Pairs) -> tuple[list[Estimate], list[Array], Runs]:
-        """For each side, its estimates and people in the strata that can be used."""
+    def _strata(self, pairs: Pairs) -> tuple[Estimate, Estimate, Array, Runs]:
+        """In each stratum that has people of both groups: their estimates, and two rows of their people."""
         within, runs = pairs.within_strata
         estimates = self.pooled.of.estimates(within.groups)
-        persons = _persons(estimates, within.groups)
-        usable = estimates.defined & (persons >= LEAST_IN_STRATUM - 1e-9)
-        both = usable[within.first] & usable[within.second]
-        sides = within.first[both], within.second[both]
-        return [estimates.take(side) for side in sides], [persons[side] for side in sides], runs.take(both)
+        persons = _persons(estimates, within.groups)[np.array([within.first, within.second])]
+        return estimates.take(within.first), estimates.take(within.second), persons, runs
 
     @quietly
     def contrasts(self, pairs: Pairs) -> Contrast:
-        (own, other), persons, runs = self._strata(pairs)
+        own, other, persons, runs = self._strata(pairs)
+        shared, defined = np.array([runs.sum(own.n), runs.sum(other.n)]), own.defined & other.defined
+        own, other, persons, runs = own.take(defined), other.take(defined), persons[:, defined], runs.take(defined)
         weights = own.n * other.n / (own.n + other.n)
-        weights, freedom = weights / runs.spread(runs.sum(weights)), runs.sum(np.minimum(*persons) - 1)
+        weights, freedom = weights / runs.spread(runs.sum(weights)), runs.sum(persons.min(axis=0) - 1)
+        values = [np.where(runs.sum() > 0, runs.sum(weights * side.value), np.nan) for side in (own, other)]
 
-        def combined(side: Estimate, people: Array) -> Estimate:
+        # Among several small strata, the scatter of their gaps tells the error better than their own intervals do.
+        small = persons.min(axis=0) < LEAST_IN_STRATUM - 1e-9
+        small &= runs.spread(runs.sum(small)) >= LEAST_IN_STRATUM
+        multiple = runs.spread(np.nan_to_num(values[0] / values[1], posinf=1)) if self.unit == "ratio" else 1
+        scatter = _scatter((own.value - multiple * other.value)[small], weights[small], runs.take(small))
+        # A person who is in several of them is one piece of evidence.
+        scatter *= np.maximum(runs.sum(persons[0]) / pairs.groups.persons[pairs.first], 1)
+        freedom = np.where(scatter > 0, runs.sum(np.where(small, 1, persons.min(axis=0) - 1)) - 1, freedom)
+
+        def combined(side: Estimate, value: Array, people: Array, more: Any) -> Estimate:
             errors = weights * abs(np.array([side.low, side.high]) - side.value) / t_quantile(people - 1)
-            below, above = (np.sqrt(runs.sum(error**2)) * t_quantile(freedom) for error in errors)
-            value = np.where(freedom > 0, runs.sum(weights * side.value), np.nan)
-            return Estimate(value, value - below, value + above, runs.sum(side.n))
+            arms = [np.sqrt(runs.sum(np.where(small, 0, error) ** 2) + more) * t_quantile(freedom) for error in errors]
+            return Estimate(value, value - arms[0], value + arms[1], runs.sum(side.n))
 
-        contrast = self.pooled.compare(combined(own, persons[0]), combined(other, persons[1]), freedom, pairs)
-        everyone = self.pooled.of.estimates(pairs.groups).n
-        too_few = np.fmax(contrast.own.n / everyone[pairs.first], contrast.other.n / everyone[pairs.second]) < 0.5
-        reason = f"Most of both groups are in strata with under {LEAST_IN_STRATUM} people of one of them."
-        return replace(contrast, estimate=contrast.estimate.where(too_few, Estimate.undefined(reason)))
+        sides = combined(own, values[0], persons[0], scatter), combined(other, values[1], persons[1], 0)
+        contrast = self.pooled.compare(*sides, freedom, pairs)
+        is_partial = (1 - np.array([side.n for side in sides]) / shared).min(axis=0) > MOST_LEFT_OUT
+        note = "It leaves out many people, in strata too small to have a value, and so has no interval."
+        partial = Estimate(contrast.estimate.value, n=contrast.estimate.n, note=note)
+        return replace(contrast, estimate=contrast.estimate.where(is_partial, partial))
 
     @quietly
     def pooling_p_values(self, pairs: Pairs) -> Array:
         """Cochran's Q, with the precision that each stratum's interval implies."""
-        (own, other), _, runs = self._strata(pairs)
-        found = between(own, other)
+        own, other, persons, runs = self._strata(pairs)
+        sizable = own.defined & other.defined & (persons.min(axis=0) >= LEAST_IN_STRATUM - 1e-9)
+        found, runs = between(own.take(sizable), other.take(sizable)), runs.take(sizable)
         weights = (2 * ndtri(1 - ALPHA / 2) / (found.high - found.low)) ** 2
         centre = runs.spread(runs.sum(weights * found.value) / runs.sum(weights))
         statistic = runs.sum(weights * (found.value - centre) ** 2)
         return np.where(runs.sum() > 1, chdtrc(runs.sum() - 1, statistic), np.nan)
+
+
+@quietly
+def _scatter(gaps: Array, weights: Array, runs: Runs) -> Array:
+    """The variance of each run's weighted sum of gaps, from how they differ among themselves."""
+    centre, strata = runs.spread(runs.sum(weights * gaps) / runs.sum(weights)), runs.sum()
+    return np.asarray(np.nan_to_num(runs.sum((weights * (gaps - centre)) ** 2) * strata / (strata - 1)))
 
 
 @quietly

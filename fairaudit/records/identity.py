@@ -11,7 +11,7 @@ from fairaudit.tables.table import DataTable
 #: What --id takes to say that every row is a different person.
 NO_ID = "none"
 _PEOPLE = (
-    "person|people|individual|applicant|candidate|cand|employee|emp|worker|staff|personnel|customer|cust|client|"
+    "person|people|individual|applicant|candidate|cand|employee|empl|emp|worker|staff|personnel|customer|cust|client|"
     "borrower|member|patient|student|pupil|user|subject|participant|respondent|defendant|tenant|claimant|policyholder"
 )
 _IDS = "id|identifier|number|num|no|nr|key|uuid|guid|ref|hash"
@@ -26,7 +26,7 @@ _BLANK = sorted(spelling.NO_VALUE | {"none", "unknown", "-"})
 
 def named_like_ids(columns: list[str]) -> list[str]:
     """'Applicant ID' and 'employee_number', but not 'job_id'."""
-    letters = {column: re.sub(r"[\W_]", "", column.casefold()) for column in columns}
+    letters = {column: re.sub(r"[\W_]", "", column.casefold().replace("#", "number")) for column in columns}
     return [column for pattern in _NAMES for column in columns if pattern.fullmatch(letters[column])]
 
 

@@ -10,7 +10,7 @@ _PHRASES = (
     r"|not (known|available|applicable|disclosed|specified|stated|provided|reported|recorded|given|answered|declared)"
     r"|(decline[ds]?|refused?|prefer(s|red)? not|(would )?rather not|cho+se not|(do|did|does) ?no?t (wish|want))"
     r"( to [a-z ]+| say)?|did not (answer|say|disclose|identify|self identify)"
-    r"|not provided by applicant[a-z ]*"
+    r"|opt(ed)? out|not provided by applicant[a-z ]*"
 )
 _SUBJECTS = r"i|id|patient|applicant|candidate|information|data|race|ethnicity|sex|gender|age"
 _MARKS = frozenset(["?", "??", "-", "--", "–", "—", "null", "nan", "n/a", "\\n", "(blank)", "<na>"])

@@ -72,14 +72,20 @@ class StandardDeviations(AgainstReference):
             for attribute in evidence.singles
             if (reference := attribute.reference)
             for group in attribute.groups
-            if stats.z_score(selected(group), selected(reference)) <= -2
-            and selected(group).exact >= Fraction(4, 5) * selected(reference).exact
+            if group.protected and _is_small_but_significant(selected(group), selected(reference), evidence.adverse)
         ]
         if names:
             yield Caution(
                 text=f"Within four-fifths, but two or more standard deviations behind: {', '.join(names)}. "
                 "A smaller gap can still count where it matters in practice."
             )
+
+
+def _is_small_but_significant(own: Share, theirs: Share, is_harm: bool) -> bool:
+    """For a harm, the gap must also be small among those who suffer it."""
+    if not stats.z_score(own, theirs) <= -2 or own.exact < Fraction(4, 5) * theirs.exact:
+        return False
+    return not is_harm or Fraction(4, 5) * (1 - own.exact) <= 1 - theirs.exact
 
 
 def standard_deviations(group: Group, reference: Group) -> tuple[Estimate, float | None]:

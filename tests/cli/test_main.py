@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import fairaudit
-from support import applicants, run, run_to_report, selections, strict_json
+from support import ROOT, applicants, run, run_to_report, selections, strict_json
 
 FLAGS = ["--sensitive", "group", "--decision", "decision", "--count", "n", "--positive-is", "favorable"]
 
@@ -99,3 +99,27 @@ def test_help_imports_nothing_slow():
     outcome = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--positive-is favorable|adverse" in outcome.stdout
     assert not {"numpy", "duckdb", "rich"} & set(outcome.stderr.split())
+
+
+def test_init_proposes_what_a_messy_export_needs_and_its_file_runs_as_it_is():
+    assert run("init", ROOT / "examples/hiring/export.csv").exit_code == 0
+    text = Path("audit.toml").read_text(encoding="utf-8")
+    options = tomllib.loads(text)
+    assert (options["profile"], options["id"], options["as_of"].year) == ("us-employment", "Applicant ID", 2026)
+    assert (options["recode"]["Gender"], options["exclude"]) == ({"F": "Female", "M": "Male"}, ["Status=Withdrew"])
+    assert "Race=Declined" in options["unknown"]
+    assert "A00001" not in text
+    assert run_to_report("audit.toml").report.findings[0].group == "Black or African American"
+
+
+def test_init_knows_a_summary_table_of_loans():
+    Path("loans.csv").write_text("Race,Loan type,Applications,Denied\nWhite,a,900,90\nNA,a,50,9\nBlack,a,300,75\n")
+    assert run("init", "loans.csv").exit_code == 0
+    report = run_to_report("audit.toml").report
+    assert (report.profile.name, report.subject.positive_is, report.findings[0].value) == ("us-lending", "adverse", 2.5)
+
+
+@pytest.mark.parametrize("command", ["run", "init"])
+def test_an_address_given_by_mistake_is_not_echoed(command):
+    outcome = run(command, "mysql://me:hunter2@localhost/people")
+    assert (outcome.exit_code, "hunter2" in outcome.output) == (2, False)

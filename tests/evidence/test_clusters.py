@@ -229,3 +229,11 @@ def test_the_terminal_and_page_one_tell_rows_from_people():
     assert "of rows for people with group “b”" in output
     page = Path("fairaudit-report/report.html").read_text(encoding="utf-8")
     assert f"{len(frame):,} rows from 600 people" in page
+
+
+def test_page_one_doubts_an_id_that_is_no_persons():
+    frame = some()
+    placeholder = frame.assign(who=frame.who.where(frame.index % 3 > 0, "0"))
+    for data, name, words in [(frame, "job", "3 of the 3 values of job"), (placeholder, "who", "as a placeholder")]:
+        assert any(words in caution for caution in fairaudit.audit(data, id=name, **ROLES).report.cautions)
+    assert not any("identify" in caution for caution in fairaudit.audit(frame, id="who", **ROLES).report.cautions)

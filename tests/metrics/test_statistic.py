@@ -62,10 +62,52 @@ def test_the_intervals_cover_in_small_samples(strata):
     assert np.mean(covered) >= 0.92
 
 
-def test_strata_that_are_too_small_for_intervals_never_pass():
-    frame = pay(n=600).assign(grade=np.arange(600) // 6)
-    profile = profile_checking("level_ratio", at_least=0.1)
-    assert fairaudit.audit(frame, plugins=PLUGINS, profile=profile, strata="grade", **ROLES).verdict == "inconclusive"
+def in_small_jobs(women, size, seed=0):
+    """Half of the people are in six large jobs, where pay is equal."""
+    random, n = np.random.default_rng(seed), 2400
+    job = np.where(np.arange(n) < n / 2, np.arange(n) // 200, 10 + np.arange(n) // size)
+    frame = pd.DataFrame({"group": ["a", "b"] * (n // 2), "job": job})
+    level = 50_000 + 10_000 * np.sin(job)
+    return frame.assign(score=level * random.normal(1, 0.05, n) * np.where((frame.group == "b") & (job > 9), women, 1))
+
+
+@pytest.mark.parametrize(("women", "size", "verdict"), [(0.8, 8, "fail"), (1, 4, "pass"), (0.8, 2, "inconclusive")])
+def test_small_strata_count_too_and_those_that_cannot_keep_it_from_passing(women, size, verdict):
+    profile = profile_checking("level_ratio", at_least=0.95)
+    result = fairaudit.audit(in_small_jobs(women, size), plugins=PLUGINS, profile=profile, strata="job", **ROLES)
+    assert result.verdict == verdict
+    if size > 2:
+        assert measured(result, "stratified_level_ratio", "b").value == pytest.approx((1 + women) / 2, abs=0.01)
+
+
+def test_the_interval_from_small_strata_covers():
+    covered = []
+    for seed in range(100):
+        frame = in_small_jobs(1, 4, seed)[-80:]
+        result = fairaudit.audit(frame, plugins=PLUGINS, strata="job", disable=["proxies", "parity"], **ROLES)
+        found = measured(result, "stratified_level_ratio", "b")
+        covered.append(found.low <= 1 <= found.high)
+    assert np.mean(covered) >= 0.92
+
+
+def unequal_spreads(random, clerks, strata=4):
+    grade = random.choice(4, 3000, p=[0.5, 0.3, 0.15, 0.05])
+    group, unit = random.choice(["a", "b"], 3000), random.integers(0, strata // 4, 3000)
+    amount = random.normal(np.array([40, 60, 110, 400])[grade], np.array([1.6, 5, 15, 80])[grade])
+    amount *= np.where((group == "b") & (grade == 0), clerks, 1)
+    return pd.DataFrame({"group": group, "grade": grade + 4 * unit, "score": amount})
+
+
+@pytest.mark.parametrize("strata", [4, 600])
+def test_the_spread_of_the_highest_paid_does_not_drown_a_gap_among_the_rest(strata):
+    random = np.random.default_rng(0)
+
+    def audited(clerks):
+        return fairaudit.audit(unequal_spreads(random, clerks, strata), strata="grade", disable="parity", **ROLES)
+
+    assert [audited(0.94).verdict for _ in range(10)] == ["fail"] * 10
+    fair = [measured(audited(1), "stratified_standardized_mean_difference", "b") for _ in range(100)]
+    assert np.mean([found.low <= 0 <= found.high for found in fair]) >= 0.92
 
 
 @pytest.mark.parametrize("profile", sorted(built_in().keys() - {"nyc-ll144", "us-health"}))

@@ -82,3 +82,18 @@ def test_a_layoff_of_the_oldest_cannot_hide_among_those_over_forty():
     younger = (18 * 0.1 + 20 * 0.055) / 38
     assert measured(result, "adverse_ratio", "60 and over", "Age at 60").value == pytest.approx(0.25 / younger)
     assert "people with Age 60 and over" in result.report.findings[0].sentence
+
+
+def test_every_failing_stratum_is_named_with_the_worst_first():
+    jobs = {"Sales": ((1000, 2000), (700, 2000)), "Eng": ((150, 300), (75, 300)), "Ops": ((1000, 3000), (1200, 3000))}
+    frame = pd.concat([selections(a=a, b=b).assign(job=job) for job, (a, b) in jobs.items()])
+    result = audit_selections(frame, strata="job", reference="group=a")
+    assert result.report.findings[0].failing_strata == ["Eng", "Sales"]
+    assert "It fails in Eng and Sales." in result.save(format="html")[0].read_text(encoding="utf-8")
+
+
+def test_a_layoff_is_told_in_one_way_and_no_failing_or_young_group_is_called_within_four_fifths():
+    old = layoffs(lambda age: np.where(age >= 60, 0.4, 0.07)).report
+    assert {finding.metric for finding in old.findings if finding.verdict == "fail"} == {"adverse_ratio"}
+    young = layoffs(lambda age: np.where(age < 30, 0.115, 0.1), sensitive="Age:30,40").report
+    assert not any("Within four-fifths" in caution for caution in old.cautions + young.cautions)

@@ -148,3 +148,24 @@ def test_spark_reads_numbers_as_a_file_does(spark, ansi, request):
     assert mean("1.234,50\u00a0€", "(34,50 €)") == 600
     with pytest.raises(fairaudit.InputError, match="should hold numbers, but a row has 'high'"):
         mean(*["0.5"] * 2500, "high")
+
+
+def test_spark_prepares_the_data_as_a_frame_does(spark, tmp_path):
+    people = applicants(600).assign(
+        who=lambda frame: frame.index // 2, group=lambda frame: frame.group + frame.job.str[0]
+    )
+    people["day"] = (pd.Timestamp("2026-01-01") + pd.to_timedelta(people.age * 3, "D")).dt.strftime("%d/%m/%Y")
+    people["born"] = np.where(people.who % 3, "1970-05-01", "1999-05-01")
+    people.to_parquet(tmp_path / "data.parquet")
+    options = {
+        "sensitive": ["group", "born:40"],
+        "decision": "decision",
+        "positive_is": "favorable",
+        "as_of": "2026-06-01",
+    }
+    options |= {"recode": {"group": {"ac": "an"}}, "where": ["day >= 2026-03-15", "skill > -1", "job != driver"]}
+    options |= {"id": "who", "one_per_person": "first", "time": "day"}
+    found = fairaudit.audit(spark.read.parquet(str(tmp_path / "data.parquet")), **options)
+    expected = fairaudit.audit(people, **options)
+    assert found.report.subject.steps == expected.report.subject.steps
+    pd.testing.assert_frame_equal(found.measurements, expected.measurements, rtol=1e-6)

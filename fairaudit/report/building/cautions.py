@@ -8,12 +8,15 @@ from fairaudit.checks.assessment import Assessment
 from fairaudit.checks.verdicts import GroupVerdict, Reason
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.evidence.groups import Attribute, Group
+from fairaudit.evidence.identity import inconsistent
 from fairaudit.formats import number, series
 from fairaudit.metrics.adjustment import Stratified
 from fairaudit.stats import ALPHA
 
 #: Below this share of two groups in common strata, page 1 says so.
 MOST_OVERLAP = 0.75
+#: Above this share of the rows with one id, page 1 says so.
+MOST_ROWS_OF_ONE = 0.05
 _NO_ANSWER = ("unknown", "decline", "prefer not", "not disclosed", "undisclosed", "not specified", "not stated")
 
 
@@ -66,7 +69,9 @@ def _leads(verdicts: Sequence[GroupVerdict]) -> Iterator[str]:
         test, metric = found.test, found.test.limit.metric
         if found.group not in failing:
             figure = f"{metric.title.lower()} {number(test.value, metric.unit)}"
-            pairs.setdefault(found.group, f"{test.group.name} against {test.other.name} ({figure})")
+            place = f" in {test.group.stratum}" if test.group.stratum else ""
+            figure = figure.removeprefix("like-for-like ") if place else figure
+            pairs.setdefault(found.group, f"{test.group.name} against {test.other.name}{place} ({figure})")
     if pairs:
         yield (
             f"{'Leads' if len(pairs) > 1 else 'A lead'} to follow up: {series(list(pairs.values()))}. Such a gap is "
@@ -99,6 +104,13 @@ def _about_people(evidence: Evidence, people: str) -> Iterator[str]:
             f"Rows with the same {evidence.records.having('id')[0].name} were taken to be one person's, so that "
             f"repeats do not count as more evidence. If they are different {people}, audit again with --id none."
         )
+    if evidence.has_repeats and (clusters := evidence.tally.clusters):
+        name, share = evidence.records.having("id")[0].name, clusters.heaviest / evidence.everyone.weighted.people
+        weakens = f"If {name} does not identify a person there, this audit takes its evidence for less than it is."
+        for column, ids in list(inconsistent(evidence.tally).items())[:1]:
+            yield f"{ids:,} of the {clusters.audited:,} values of {name} have more than one {column}. {weakens}"
+        if share > max(MOST_ROWS_OF_ONE, 10 / clusters.audited):
+            yield f"One value of {name} has {number(share, 'share')} of the rows, as a placeholder would. {weakens}"
     if doubt := evidence.all_read.doubted_id:
         yield (
             f"Each row was taken for a different person. Values of {doubt[0]} repeat, but not always with the same "

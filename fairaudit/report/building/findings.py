@@ -67,6 +67,7 @@ def _rank(found: GroupVerdict) -> tuple[object, ...]:
 
 def _finding(topic: list[GroupVerdict], words: dict[str, str], ages: Collection[str]) -> Finding:
     first, test, contrast = topic[0], topic[0].test, topic[0].test.contrast
+    failing = sorted((part for part in test.whole.parts if part.fails), key=lambda part: -test.limit.harm(part.value))
     others = []
     for found in topic[1:]:
         against = "" if found.test.other.name == test.other.name else f" (against {found.test.other.name})"
@@ -82,6 +83,7 @@ def _finding(topic: list[GroupVerdict], words: dict[str, str], ages: Collection[
         unknown_low=contrast.unknown_low,
         unknown_high=contrast.unknown_high,
         sentence=sentence(test, ["age" if name in ages else name for name in first.attribute.columns], words),
+        failing_strata=[str(part.group.stratum) for part in failing],
         other_groups=others,
     )
 

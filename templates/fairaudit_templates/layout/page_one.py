@@ -81,7 +81,7 @@ def page_one(view: View) -> tuple[list[Finding], Block | None]:
         costs = [
             len(finding.sentence) // (LINE - 10)
             + 2.7
-            + len(series(finding.other_groups, 3)) / LINE
+            + len(series(finding.other_groups, 3) + series(finding.failing_strata, 8)) / LINE
             + (finding.unknown_low is not None)
             for finding in findings
         ]
