@@ -20,6 +20,12 @@ PEOPLE = """
         (hash(i, 3) % 10 < 2 + 6 * label)::INT AS decision {more}
     FROM range({rows}) AS t(i)
 """
+REPEATS = """
+    SELECT 'P' || person AS id, ['White', 'White', 'Black', 'Hispanic', 'Asian'][1 + (hash(person) % 5)::INT] AS race,
+        ['Female', 'Male'][1 + (hash(person, 1) % 2)::INT] AS sex, (hash(i, 2) % 2)::INT AS label,
+        (hash(i, 3) % 10 < 2 + 6 * label)::INT AS decision
+    FROM (SELECT i, hash(i, 5) % 7000000 AS person FROM range(10000000) AS t(i))
+"""
 SCORE = ", 0.3 * label + 0.7 * hash(i, 4) / 2**64 AS score"
 ROLES = [
     "--sensitive",
@@ -69,6 +75,16 @@ with TemporaryDirectory() as folder:
     bare, _ = duckdb("SELECT race, sex, label, decision, count(*) FROM '10m.csv' GROUP BY ALL", repeats=5)
     print(f"A bare GROUP BY of 10 million rows: {bare:.2f} s")
     judge("10 million decisions in CSV", audit("10m.csv", "--decision", "decision", repeats=5), 1.5 * bare + 1, 600)
+    prepared = "SELECT race, if(sex = 'Female', 'F', sex), label, decision, count(*) FROM '10m.csv' WHERE id >= 1000000"
+    bare, _ = duckdb(f"{prepared} GROUP BY ALL", repeats=5)
+    print(f"The same with a recode and a filter: {bare:.2f} s")
+    steps = ["--decision", "decision", "--recode", "sex:Female=F", "--where", "id >= 1000000"]
+    judge("10 million decisions, recoded and filtered", audit("10m.csv", *steps, repeats=5), 1.5 * bare + 1, 600)
+    duckdb(f"COPY ({REPEATS}) TO 'repeats.csv'")
+    bare, _ = duckdb("SELECT count(*), max(n) FROM (SELECT count(*) AS n FROM 'repeats.csv' GROUP BY id)", repeats=5)
+    print(f"A bare GROUP BY of 10 million rows' ids: {bare:.2f} s")
+    clustered = audit("repeats.csv", "--decision", "decision", "--id", "id", repeats=5)
+    judge("10 million decisions about 5.3 million people", clustered, 2 * bare + 1, 2000)
     judge(
         "100 million scores in Parquet",
         audit("100m.parquet", "--score", "score", "--threshold", 0.5, repeats=1),

@@ -146,7 +146,7 @@ def measurements(data, names):
     """Of recorded decisions, and of scores at a threshold."""
     shared = {"sensitive": [names["group"], f"{names['age']}:40"], "label": names["label"], "positive_is": "favorable"}
     for system in ({"decision": names["decision"]}, {"score": names["score"], "threshold": 0.5}):
-        result = fairaudit.audit(data, disable=UNCHECKED, **shared, **system)
+        result = fairaudit.audit(data, disable=UNCHECKED, known="NA", **shared, **system)
         found = result.measurements
         # The attributes go by their columns' names, which differ.
         found = found.assign(attribute=found.attribute.factorize()[0])

@@ -130,8 +130,7 @@ def _judge(
     column = condition.column
     if condition.kind == "number":
         passes = np.array([value == 1 or (value < 0 and condition.keeps_blanks) for value in values])
-        holds = _surveyed(condition, table)
-        return passes, np.array(values) < 0, holds != 0 if condition.keeps_blanks else holds == 1
+        return passes, np.array(values) < 0, condition.holds(table.number(column)).fill_null(condition.keeps_blanks)
     if condition.kind == "date":
         needed = [value for value, is_present in zip(values, present, strict=True) if is_present]
         days = read_dates(table, column, needed, lambda value: means_no_value(value, column), soon())

@@ -9,7 +9,7 @@ from fairaudit.runner.plan import Plan
 _CONFLICTS = [("weight", "budget"), ("group_probability", "strata"), ("group_probability", "weight")]
 #: A summary table has its decisions, and no person's row.
 _CONFLICTS += [("selected", name) for name in ("decision", "score", "model", "label", "positive", "negative")]
-_CONFLICTS += [("one_per_person", "count")]
+_CONFLICTS += [("one_per_person", "selected"), ("one_per_person", "count")]
 
 
 def refuse_conflicts(plan: Plan) -> None:

@@ -185,7 +185,7 @@ def sha256(*paths: Path) -> str:
 
 def _hashing(files: Sequence[Path]) -> Callable[[], str]:
     """Hash the files while they are counted. The thread is a daemon, so that a refusal does not wait for it."""
-    digest = cache(partial(sha256, *files))
+    digest = cache(partial(sha256, *(file.absolute() for file in files)))
     thread = Thread(target=digest, daemon=True)
     thread.start()
 

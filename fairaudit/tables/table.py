@@ -101,7 +101,7 @@ class DataTable:
 
     def first_rows(self, columns: Sequence[str]) -> nw.DataFrame[Any]:
         """A text file's are read once, for all its columns."""
-        if self.untyped and (self.frame is self.original or len(columns) > MANY_COLUMNS):
+        if self.untyped and (self.frame.columns == self.original.columns or len(columns) > MANY_COLUMNS):
             return self._first_rows.select(columns)
         return self.collect(self.frame.head(PEEK_ROWS).select(columns))
 

@@ -53,11 +53,11 @@ def test_race_and_age_do_not_hide_a_gap_by_sex(label):
 
 def test_a_lead_is_told_and_is_never_called_too_small_to_judge():
     others = dict.fromkeys("bcdefg", (250, 500))
-    frame = selections(a=(250, 500), few=(2, 17), **others)
+    frame = selections(a=(250, 500), rare=(2, 17), **others)
     report = audit_selections(frame).report
-    found = measured(report, "impact_ratio", "few")
+    found = measured(report, "impact_ratio", "rare")
     assert (found.high < 0.8, found.p_value < 0.05 < found.p_holm) == (True, True)
-    assert (report.attributes[0].too_small, report.findings[0].lead, report.findings[0].group) == ([], True, "few")
+    assert (report.attributes[0].too_small, report.findings[0].lead, report.findings[0].group) == ([], True, "rare")
     frame.to_csv("data.csv")
     roles = ["--sensitive", "group", "--decision", "decision", "--count", "n", "--positive-is", "favorable"]
-    assert "A lead to follow up: few against a" in run("run", "--data", "data.csv", *roles, "--format", "json").output
+    assert "A lead to follow up: rare against a" in run("run", "--data", "data.csv", *roles, "--format", "json").output

@@ -101,7 +101,7 @@ def test_every_engine_gives_the_same_measurements(convert, system):
 
 def test_a_cut_point_starts_its_band():
     frame = pd.DataFrame({"age": [24.9, 25, 39, 40, 999, None], "d": [0, 1, 0, 1, 1, 1]})
-    report = fairaudit.audit(frame, sensitive="age:40,25", unknown=999, decision="d", positive_is="favorable").report
+    report = fairaudit.audit(frame, sensitive="age:25,40", unknown=999, decision="d", positive_is="favorable").report
     groups = [(each.name, each.n) for each in report.attributes[0].groups]
     assert groups == [("under 25", 1), ("25 to under 40", 2), ("40 and over", 1), ("(unknown)", 2)]
 

@@ -204,7 +204,7 @@ def test_being_missing_is_evidence_if_training_had_it(value):
 def odd_columns(data):
     n = len(data)
     return data.assign(
-        group=data["group"].mask(data.index % 17 == 0).mask(data.index == 3, "alone"),
+        group=data["group"].mask(data.index % 17 == 0).mask(data.index == 3, "sole"),
         skill=data["skill"].mask(data.index % 7 == 0),
         case=[f"case {row}" for row in range(n)],
         constant=1,
@@ -343,7 +343,7 @@ def test_an_audit_with_odd_data_is_complete_and_its_saved_model_decides_alike():
     features = ["skill", "job", "case", "constant", "empty", "fair"]
     result = mitigate(data, sensitive=["group", "age:40"], features=features)
     (table,) = result.report.mitigation.alternatives[0].tables
-    assert all(row[2:] == [None, None] for row in table.rows if row[0] == "alone")
+    assert all(row[2:] == [None, None] for row in table.rows if row[0] == "sole")
     Path("model.skops").write_bytes(result.files["models/latent-label.skops"])
     decisions = result.models["latent-label"].predict(data)
     assert np.array_equal(fairaudit.load_model("model.skops").predict(data.drop(columns="age")), decisions)

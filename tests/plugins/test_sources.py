@@ -148,7 +148,7 @@ def with_cell(column, value):
         (with_cell(3, "maybe"), {"positive": "yes"}, "'hired', row 17 has 'maybe'"),
         (with_cell(3, "#N/A"), {}, "'hired', row 17 has '#N/A'"),
         ([HEADER, ["name", "text", "0 to 1", "yes/no"], *ROWS], {}, "row 2 has '0 to 1'.*units"),
-        ([HEADER, *ROWS, ["", "Total", 29.7, ""], []], {}, "is a row of totals"),
+        ([HEADER, *ROWS, ["", "Total", 29.9, ""], []], {}, "is a row of totals"),
         ([HEADER, *ROWS], {"positive": "hired"}, "'hired' never occurs"),
         ([HEADER], {}, "no rows"),
     ],

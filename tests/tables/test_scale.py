@@ -107,7 +107,7 @@ def test_a_large_frame_of_python_objects_is_read_like_a_small_one(monkeypatch):
     people = applicants(3000).astype({"group": object, "decision": object})
     people.loc[2990:, "group"] = [1, 1.0, "1", None, np.nan, pd.NA, " A", True, "a", 2.5]
     people["decision"] = ["yes" if each else "no" for each in people.decision[:-2]] + [None, np.nan]
-    options = OPTIONS | {"decision": "decision", "score": "score"}
+    options = OPTIONS | {"decision": "decision", "score": "score", "known": "1"}
     expected = fairaudit.audit(people.assign(group=people.group.map(str, "ignore")), **options)
     monkeypatch.setattr("fairaudit.tables.table.BATCH_ROWS", 1000)
     found = fairaudit.audit(people.astype({"decision": object}), **options)
