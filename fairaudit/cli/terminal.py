@@ -35,16 +35,22 @@ def complain(text: str) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """A spinner with the current step, on a terminal only."""
+def progress() -> Iterator[Callable[..., None]]:
+    """A spinner with the current step, and a bar where that has a total. On a terminal only."""
     if not sys.stderr.isatty():
-        yield lambda _: None
+        yield lambda *_: None
         return
+    from rich.columns import Columns
     from rich.console import Console
+    from rich.progress_bar import ProgressBar
     from rich.text import Text
 
+    def show(step: str, done: int = 0, total: int = 0) -> None:
+        bar = Columns([Text(step), ProgressBar(total, done, width=24), Text(f"{done:,} of {total:,}")])
+        status.update(bar if total else Text(step))
+
     with Console(stderr=True).status("Starting") as status:
-        yield lambda step: status.update(Text(step))
+        yield show
 
 
 def summarise(report: Report) -> None:

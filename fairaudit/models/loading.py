@@ -31,6 +31,7 @@ class ModelRequest:
         folder: That of audit.toml, or else the current one.
         trusted: The classes that a saved model may hold: those that plugins declare, and any that `--trust` names.
         config: The audit's options. A loader that would run a file's code must ask for `config.allow_pickle`.
+        progress: Shows a step in the terminal. With a number done and a total after it, it shows a bar.
     """
 
     spec: Any
@@ -38,6 +39,7 @@ class ModelRequest:
     folder: Path
     trusted: Collection[str]
     config: Config
+    progress: Callable[..., None] = lambda *_: None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,7 +48,8 @@ class ModelLoader(Reader):
 
     Attributes:
         load: Takes a `ModelRequest`. It returns an object with scikit-learn's prediction methods, whose
-            `feature_names_in_` and `classes_` are used if it has them, or a function of a data frame.
+            `feature_names_in_` and `classes_` are used if it has them, or a function of a data frame. If that
+            has `is_served = True`, its calls are kept within `--call-budget`, and the report gives its `requests`.
         types: The exact dotted names of that object's classes, for a mitigated model that is saved with it inside.
     """
 
@@ -54,7 +57,14 @@ class ModelLoader(Reader):
     types: Sequence[str] = ()
 
 
-def load(spec: Any, loaders: Collection[ModelLoader], config: Config, folder: Path, types: Collection[str]) -> Model:
+def load(
+    spec: Any,
+    loaders: Collection[ModelLoader],
+    config: Config,
+    folder: Path,
+    types: Collection[str],
+    progress: Callable[..., None] = lambda *_: None,
+) -> Model:
     from fairaudit.models.model import Model
 
     path = as_path(spec)
@@ -62,7 +72,9 @@ def load(spec: Any, loaders: Collection[ModelLoader], config: Config, folder: Pa
         raise _unknown(spec, loaders)
     is_file = path is not None and path.is_file()
     name = str(path.name if path and is_file else spec if path else getattr(spec, "__name__", type(spec).__name__))
-    request = ModelRequest(spec=spec, path=path, folder=folder, trusted=[*types, *config.trust], config=config)
+    request = ModelRequest(
+        spec=spec, path=path, folder=folder, trusted=[*types, *config.trust], config=config, progress=progress
+    )
     explained = as_input_error(lambda cause: f"cannot load the model {name} ({cause}). Save it again.")
     with explained, warnings.catch_warnings(action="ignore", category=FutureWarning):
         estimator = loader.load(request)

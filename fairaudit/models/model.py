@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from fairaudit import spelling
 from fairaudit.config import Task
 from fairaudit.errors import InputError, as_input_error, listing
+from fairaudit.models.calls import Calls
 from fairaudit.preprocessing.inputs import aligned, column_for, each_distinct
 from fairaudit.records.classes import Classes
 from fairaudit.stats.estimate import Array
@@ -36,6 +38,11 @@ class Model:
     features: list[str] = field(default_factory=list)
     classes: Classes | None = None
     trained_on: int | None = None
+    calls: Calls = field(default_factory=Calls, repr=False)
+
+    @property
+    def is_served(self) -> bool:
+        return bool(getattr(self.estimator, "is_served", False))
 
     @property
     def own_names(self) -> list[str] | None:
@@ -84,7 +91,10 @@ class Model:
 
     def output(self, inputs: pd.DataFrame, method: str = "predict") -> Array:
         """What one of the estimator's methods returns, with a row for each row of `inputs`."""
-        X = inputs[self.features]
+        return self.calls.answer(method, inputs[self.features], partial(self._ask, method))
+
+    def _ask(self, method: str, inputs: pd.DataFrame) -> Array:
+        X = inputs
         if (names := self.own_names) is not None:
             X = X.set_axis(names, axis=1)
         elif hasattr(self.estimator, "n_features_in_"):

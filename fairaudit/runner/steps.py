@@ -36,11 +36,12 @@ if TYPE_CHECKING:
     from fairaudit.mitigation.study import Study
     from fairaudit.models.model import Model
 
-Progress = Callable[[str], None]
+#: Takes the name of a step and, for a bar, how much of it is done and of what total.
+Progress = Callable[..., None]
 
 
 def run(
-    given: Config, plugins: Iterable[object] = (), folder: Path = Path(), progress: Progress = lambda _: None
+    given: Config, plugins: Iterable[object] = (), folder: Path = Path(), progress: Progress = lambda *_: None
 ) -> AuditResult:
     plan = make_plan(given, plugins, folder)
     config, registry = plan.config, plan.registry
@@ -60,7 +61,7 @@ def run(
     return AuditResult(compose(evidence, found, study, plan), config, study.models, study.files)
 
 
-def examine(plan: Plan, progress: Progress = lambda _: None) -> Evidence:
+def examine(plan: Plan, progress: Progress = lambda *_: None) -> Evidence:
     """From the data to the evidence, with any model loaded or trained, and asked."""
     config = plan.config
     progress("Reading the data")
@@ -76,7 +77,7 @@ def examine(plan: Plan, progress: Progress = lambda _: None) -> Evidence:
 def _evidence(table: DataTable, plan: Plan, progress: Progress) -> Evidence:
     config = plan.config
     reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
-    records, model = _records(table, plan, reference)
+    records, model = _records(table, plan, reference, progress)
     adverse, rule, named = config.positive_is == "adverse", plan.profile.reference, records.roles.references
     grouping = Grouping(adverse=adverse, reference=rule, named=named, exclude_below=config.exclude_below)
     if reference:
@@ -92,7 +93,7 @@ def _evidence(table: DataTable, plan: Plan, progress: Progress) -> Evidence:
     return gather(count_people(records), grouping, config, model=model)
 
 
-def _records(table: DataTable, plan: Plan, reference: str | None) -> tuple[Records, Model | None]:
+def _records(table: DataTable, plan: Plan, reference: str | None, progress: Progress) -> tuple[Records, Model | None]:
     config, registry, model = plan.config, plan.registry, None
     if table.is_distributed and (config.model is not None or plan.mitigators):
         raise InputError(
@@ -101,7 +102,7 @@ def _records(table: DataTable, plan: Plan, reference: str | None) -> tuple[Recor
         )
     prepared = prepare(table, config, plan.profile)
     if config.model is not None and not reference:
-        model = load(config.model, registry.model_loaders.values(), config, plan.folder, registry.saved_types)
+        model = load(config.model, registry.model_loaders.values(), config, plan.folder, registry.saved_types, progress)
     task = model.task if model else REFERENCE_MODELS.get(reference or "")
     roles = resolve_roles(prepared.table, config, prepared.sensitive, task)
     inputs = choose_inputs(prepared, roles, plan, model, trains=reference is not None)

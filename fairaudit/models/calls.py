@@ -1,0 +1,76 @@
+"""Calls to a model are counted, kept within a budget, and not repeated for a row that it has already answered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from fairaudit.errors import NotApplicable
+from fairaudit.stats.estimate import Array
+
+#: The answers of a model that is not served are kept for at most this many rows, so that memory stays bounded.
+REMEMBERED_ROWS = 1_000_000
+
+
+@dataclass(kw_only=True, eq=False)
+class Calls:
+    #: For how many rows the answers are kept. None are for a library's model, which is quicker to ask again.
+    capacity: float = 0
+    #: The rows that the model has been asked about.
+    rows: int = 0
+    #: Once the audited rows are scored: how many there were, and how many more may be asked about.
+    _scored: int = 0
+    _budget: int | None = None
+    _answers: dict[str, tuple[pd.Index, Array]] = field(default_factory=dict)
+
+    def limit(self, budget: int | None) -> None:
+        self._scored, self._budget = self.rows, budget
+
+    def close(self) -> None:
+        """After the audit, whatever holds the model asks it directly."""
+        self.capacity, self._budget, self._answers = 0, None, {}
+
+    def spend(self, rows: int) -> None:
+        further = self.rows + rows - self._scored
+        if self._budget is not None and further > self._budget:
+            raise NotApplicable(
+                f"It needs further calls to the model, which would bring them to at least {further:,} rows, and "
+                f"--call-budget allows {self._budget:,}."
+            )
+        self.rows += rows
+
+    def answer(self, method: str, rows: pd.DataFrame, ask: Callable[[pd.DataFrame], Array]) -> Array:
+        if not self.capacity or not len(rows) or (hashes := exact_hashes(rows)) is None:
+            self.spend(len(rows))
+            return ask(rows)
+        known, answers = self._answers.get(method, (pd.Index([], dtype=np.uint64), None))
+        found = known.get_indexer(hashes)
+        unknown = np.flatnonzero(found < 0)
+        if answers is not None and not len(unknown):
+            return np.asarray(answers[found])
+        codes, new = pd.factorize(hashes[unknown])
+        self.spend(len(new))
+        fresh = ask(rows if len(new) == len(rows) else rows.iloc[unknown[np.unique(codes, return_index=True)[1]]])
+        answers = fresh.copy() if answers is None else _joined(answers, fresh)
+        found[unknown] = len(known) + codes
+        if len(known) < self.capacity:
+            self._answers[method] = known.append(pd.Index(new)), answers
+        return np.asarray(answers[found])
+
+
+def exact_hashes(rows: pd.DataFrame) -> Array | None:
+    """Equal for rows with equal cells, as 1 and 1.0 are. None where cells are lists or records."""
+    whole = rows.select_dtypes("integer").abs().max()
+    floats = {name: float for name, most in whole.items() if pd.notna(most) and most < 2**53}
+    try:
+        return np.asarray(pd.util.hash_pandas_object(rows.astype(floats), index=False))
+    except (TypeError, ValueError, NotImplementedError):
+        return None
+
+
+def _joined(first: Array, second: Array) -> Array:
+    """NumPy would turn numbers into text beside text, and True into 1 beside numbers."""
+    if first.dtype.kind == second.dtype.kind or {first.dtype.kind, second.dtype.kind} <= set("iuf"):
+        return np.concatenate([first, second])
+    return np.concatenate([first.astype(object), second.astype(object)])
