@@ -235,6 +235,10 @@ class Config(Strict, frozen=True):
     constraint: Constraint | None = option(None, "The gap to close. Default: what the profile checks first.")
     tolerance: float = option("GAP", "The gap to aim at, as the highest rate less the lowest.", 0.02, ge=0, lt=1)
     max_loss: float | None = option("LOSS", "The accuracy to give up at most, such as 0.01.", ge=0)
+    save_personal: bool = option(None, "Also save a mitigated model that holds people's rows or rare values.", False)
+    call_budget: int | None = option(
+        "ROWS", "The further rows that a model may be asked about. Default: 0 if it is served, or else any.", ge=0
+    )
     id: Text | None = option(
         "COL|none", "Rows with one id are one person's. Default: a column named and used like one."
     )

@@ -15,6 +15,10 @@ class NotApplicable(ValueError):
     """Raised by a plugin that does not suit this audit. The message is the reason that the report gives."""
 
 
+class OverBudget(NotApplicable):
+    """A metric or mitigator asked the model about more rows than --call-budget allows."""
+
+
 class PdfUnavailable(RuntimeError):
     """WeasyPrint's system libraries are missing. The report's other formats are in `written`."""
 
@@ -48,7 +52,7 @@ def as_input_error(message: Callable[[str], str]) -> Iterator[None]:
     """For a plugin's or a model's own code. `message` puts whatever that raises into a sentence with a remedy."""
     try:
         yield
-    except InputError:
+    except (InputError, OverBudget):
         raise
     except Exception as error:
         if "Query interrupted" in str(error):

@@ -302,6 +302,10 @@ class ModelInfo(Record):
     features: list[str]
     trained_on: PeopleOrNone = None
     """For a reference model, the people that it was trained on."""
+    rows_asked: int | None = None
+    """For a served model or the user's own code, the rows that it was asked about."""
+    requests: int | None = None
+    """For a served model, the requests that were sent, retries included."""
 
 
 class Subject(Record):
@@ -317,6 +321,8 @@ class Subject(Record):
     id: str | None = None
     """Where some person has several rows, the column that tells whose they are. Measurements then count rows."""
     model: ModelInfo | None = None
+    identifiers: list[str] = []
+    """The columns that identify people, and that were therefore left out of what any model was trained on."""
     outcomes: list[Outcome] = []
     label_coverage: list[Coverage] = []
     steps: list[StepInfo] = []

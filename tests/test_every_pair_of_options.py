@@ -70,6 +70,18 @@ class Lottery:
         return (self.decision_function(X) > 0.5).astype(int)
 
 
+class Hoarder(Lottery):
+    def __init__(self):
+        self.X_train_ = [[1.0]]
+
+
+def ask_further(evidence):
+    model = evidence.model
+    if isinstance(model.estimator, Scorer):
+        model.output(pd.DataFrame(-1.0, [0], model.features))
+    return []
+
+
 class Notes(fairaudit.Options):
     section: ClassVar[str] = "notes"
     first: str = ""
@@ -90,9 +102,11 @@ PLUGIN = plugin(
         Probe(name="notes", look=notes, options=Notes, on_alternatives=False),
         Probe(name="halves", look=halves, needs={"features"}, on_alternatives=False),
         Probe(name="specialist", on_request=True),
+        Probe(name="asker", look=ask_further, needs={"model"}, on_alternatives=False),
     ],
     fairaudit_mitigators=lambda: [
         mitigator(lambda training, strength: Lottery(), name="by-group", needs=set(), uses_group="decision"),
+        mitigator(lambda training, strength: Hoarder(), name="hoarder", needs=set(), uses_group="decision"),
     ],
 )
 
@@ -157,6 +171,8 @@ SETTINGS = {
     "constraint": Setting("equal-opportunity", MITIGATED),
     "tolerance": Setting(0.3, MITIGATED),
     "max_loss": Setting(0.001, MITIGATED),
+    "save_personal": Setting(True, MITIGATED, given={"mitigate": "hoarder"}),
+    "call_budget": Setting(0, ("model",)),
     "id": Setting("person"),
     "allow_pickle": Setting(True, given={"model": "model.joblib"}),
     "trust": Setting(f"{__name__}.Scorer", given={"model": "model.skops"}),
@@ -186,7 +202,7 @@ SETTINGS = {
     "options": Setting({"notes": {"second": "From the file."}}),
 }
 OPTIONS = list(Config.model_fields)
-MITIGATION = ["mitigate_for", "constraint", "tolerance", "max_loss"]
+MITIGATION = ["mitigate_for", "constraint", "tolerance", "max_loss", "save_personal"]
 
 #: For an option beside another, the words with which page 1 may say that it had no effect.
 TOLD = {("reference", "profile"): "--reference had no effect"} | {

@@ -67,7 +67,7 @@ def _describe(guesses: Guesses, column: str) -> str:
     values = guesses.values[column]
     # A column with many values may hold names, and this file is meant to be shared.
     if guesses.is_few(column) and len(values) < guesses.rows / 2:
-        kind = listing(sorted(values, key=spelling.natural_order)) or "empty"
+        kind = listing(sorted(values, key=spelling.natural_order), most=30) or "empty"
     else:
         kind = "numbers" if guesses.is_numeric(column) else "dates" if holds_dates(values) else "text"
     return "#   " + json.dumps(f"{column}: {kind}", ensure_ascii=False)[1:-1]

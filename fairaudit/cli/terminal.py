@@ -55,6 +55,7 @@ def progress() -> Iterator[Callable[..., None]]:
 
 def summarise(report: Report) -> None:
     from fairaudit.formats import series
+    from fairaudit.report.building.subject import EACH_ROW
     from fairaudit_templates.layout.page_one import failing, unassessed
     from fairaudit_templates.layout.view import View
 
@@ -62,6 +63,8 @@ def summarise(report: Report) -> None:
     say(subject.title, bold=True)
     view, rows = View(report), f"{report.rows.audited:,} rows from " if subject.id else ""
     say(f"{rows}{report.people.audited:,} {subject.people} audited. {subject.outcome}")
+    if EACH_ROW in subject.notes:
+        say(f"{EACH_ROW} If some have several rows, name their column with --id.")
     if left_out:
         reasons = [f"{lost.count:,} {lost.reason[0].lower()}{lost.reason[1:]}" for lost in report.rows.left_out]
         verb = "was" if left_out == 1 else "were"

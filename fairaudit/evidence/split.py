@@ -11,7 +11,8 @@ from fairaudit.errors import InputError
 from fairaudit.evidence.halves import number_people, tell_apart
 from fairaudit.evidence.rows import RowReader
 from fairaudit.evidence.tally import Tally
-from fairaudit.preprocessing import row_hashes
+from fairaudit.preprocessing import is_numeric, row_hashes
+from fairaudit.preprocessing.rare import common_values, pooled
 from fairaudit.records.records import Records
 from fairaudit.stats.estimate import Array
 
@@ -44,6 +45,12 @@ class People:
         return People(tally=self.tally, frame=frame, **arrays)
 
     @cached_property
+    def numbers(self) -> Array:
+        """A number from 0 up for each row's person."""
+        alone = np.where(self.person < 0, -1 - np.arange(len(self)), self.person)
+        return np.asarray(pd.factorize(alone)[0])
+
+    @cached_property
     def inputs(self) -> pd.DataFrame:
         return self.tally.records.model_inputs(nw.from_native(self.frame))
 
@@ -66,6 +73,20 @@ class Split:
     held_out: People
     #: Each training person's fold, for choosing among models without touching the held-out people.
     folds: Array
+
+    @cached_property
+    def common(self) -> dict[str, list[str]]:
+        """For each feature with text that few of the training people have, the spelling keys of its other values."""
+        people, inputs = self.training, self.training.tally.records.inputs
+        texts = [name for name in inputs.features if name not in inputs.nested and not is_numeric(people.inputs[name])]
+        found = {name: common_values(people.inputs[name], people.numbers) for name in texts}
+        return {name: keys for name, keys in found.items() if keys is not None}
+
+    @cached_property
+    def training_features(self) -> pd.DataFrame:
+        """With one value in place of all of a column's rare ones."""
+        X = self.training.inputs[list(self.training.tally.records.inputs.features)]
+        return X.assign(**{name: pooled(X[name], keys) for name, keys in self.common.items()})
 
 
 def split(tally: Tally, seed: int) -> Split:

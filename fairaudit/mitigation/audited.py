@@ -1,6 +1,7 @@
 """The audited system as the comparison of mitigators needs it: what it says of people whom it has not seen."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,12 +11,15 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from fairaudit import spelling
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.evidence.split import FOLDS, People, Split, split
+from fairaudit.mitigation.contents import texts
 from fairaudit.mitigation.estimators import Audited, Blinded
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.models.reference import reference_model
 from fairaudit.models.scoring import outputs
+from fairaudit.preprocessing.rare import RARE
 from fairaudit.records.decision_rule import DecisionRule
 
 TRIAL_ROWS = 2000
@@ -84,7 +88,11 @@ class AuditedSystem:
         if (model := self.evidence.model) is None:
             return Audited(None, self.columns, sign=self.sign)
         estimator = self._twins[without] if self._twins and without is not None else model.estimator
-        return Audited(estimator, model.features, sorted(model.classes.positive) if model.classes else None, self.sign)
+        frozen = Audited(
+            estimator, model.features, sorted(model.classes.positive) if model.classes else None, self.sign
+        )
+        frozen.calls = model.calls
+        return frozen
 
     def unfitted(self) -> Any:
         """An estimator for a mitigator to train: its own clone, or else the reference model."""
@@ -127,12 +135,33 @@ class AuditedSystem:
         return blinded
 
     @cached_property
+    def memorised(self) -> list[str]:
+        """The features whose rare values are hidden from its clone: those that it would learn one by one.
+
+        It may instead parse a column, as dates or free text, or insist on values that it knows.
+        """
+        people, model, common = self.split.training, self.evidence.model, self.split.common
+        if self.clone is None or model is None or model.trained_on or not common:
+            return list(common)
+        X, y = people.inputs[:TRIAL_ROWS], people.y[:TRIAL_ROWS]
+        with warnings.catch_warnings(action="ignore"):
+            held = texts(clone(self.clone).fit(X, y))
+            names = [name for name in common if X[name].dtype == "category" or held & set(map(spelling.key, X[name]))]
+            with suppress(Exception):
+                hidden = self.split.training_features[:TRIAL_ROWS]
+                clone(self.clone).fit(
+                    X.assign(**{name: hidden[name].mask(hidden.index == 0, RARE) for name in names}), y
+                )
+                return names
+        return []
+
+    @cached_property
     def _twins(self) -> list[Any]:
         """A reference model has seen the training people, so each fold gets a twin of it that has not."""
         model, people = self.evidence.model, self.split.training
         if model is None or not model.trained_on:
             return []
-        X, others = people.inputs[model.features], [self.split.folds != fold for fold in range(FOLDS)]
+        X, others = self.split.training_features, [self.split.folds != fold for fold in range(FOLDS)]
         return [clone(model.estimator).fit(X[keep], people.y[keep]) for keep in others]
 
 

@@ -28,6 +28,7 @@ class Training:
         sensitives: The columns of `X` that hold group names, for a mitigator that uses the group to decide.
         targets: Those of them that `--mitigate-for` names.
         identity: For a mitigator that asks for whole rows, the `--id` column or else the rest of the row.
+        identifiers: The columns that identify people. `X` has them only where `system` or a draw needs them.
         columns: The values of each column that a plugin's options name, by the name that the data gives it.
         system_uses_group: Whether the audited model takes a sensitive column.
         estimator: An unfitted estimator that takes `X[features]`: the audited one's clone, or the reference model.
@@ -48,6 +49,7 @@ class Training:
     sensitives: list[str]
     targets: list[str]
     identity: list[str]
+    identifiers: Sequence[str] = ()
     columns: dict[str, Array]
     system_uses_group: bool
     estimator: Any

@@ -1,5 +1,6 @@
 """The audited system in the two forms that mitigators use: frozen, and ready to be trained again."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.metaestimators import available_if
 
+from fairaudit.models.calls import Calls
 from fairaudit.models.model import Model
 from fairaudit.preprocessing import fit_weighted
 from fairaudit.records.classes import MODEL, Classes
@@ -19,11 +21,17 @@ class Audited(BaseEstimator):
     Like scikit-learn's FrozenEstimator, it ignores cloning and fitting.
     """
 
+    #: During the audit, the answers that the model has already given. They are not saved.
+    calls: Calls | None = None
+
     def __init__(self, estimator: Any, columns: list[str], positive: list[str] | None = None, sign: int = 1) -> None:
         self.estimator = estimator
         self.columns = columns
         self.positive = positive
         self.sign = sign
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "calls"}
 
     def __sklearn_clone__(self) -> Self:
         return self
@@ -41,7 +49,7 @@ class Audited(BaseEstimator):
         else:
             classes = None if self.positive is None else Classes(MODEL, {}, frozenset(self.positive))
             model = Model(estimator=self.estimator, name="the audited model", features=self.columns, classes=classes)
-            scores = model.scores(X)
+            scores = replace(model, calls=self.calls or Calls()).scores(X)
         return np.asarray(self.sign * scores)
 
 

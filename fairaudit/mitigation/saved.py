@@ -13,6 +13,7 @@ from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.preprocessing import is_numeric, positive_scores
 from fairaudit.preprocessing.inputs import each_distinct
+from fairaudit.preprocessing.rare import RARE, pooled
 from fairaudit.records.decision_rule import DecisionRule, share_budget
 from fairaudit.records.sensitive import band_names
 from fairaudit.stats import Array
@@ -27,8 +28,9 @@ class SavedModel(BaseEstimator):
     """
 
     kind = "mitigated by fairaudit"
-    #: A model that was saved without this parameter gets it from the class.
+    #: A model that was saved without these parameters gets them from the class.
     numbers: dict[str, dict[str, Any]] | None = None
+    common: dict[str, list[str]] | None = None
 
     def __init__(
         self,
@@ -43,6 +45,7 @@ class SavedModel(BaseEstimator):
         budget: float | None = None,
         format_version: int = 1,
         numbers: dict[str, dict[str, Any]] | None = None,
+        common: dict[str, list[str]] | None = None,
     ) -> None:
         self.estimator = estimator
         self.columns = columns
@@ -59,6 +62,8 @@ class SavedModel(BaseEstimator):
         self.format_version = format_version
         #: For each column that was text and was read as numbers, the fields of its `NumberStyle`.
         self.numbers = numbers
+        #: For each column that had rare values, the spelling keys of the others. A rare group counts as unknown.
+        self.common = common
 
     @property
     def feature_names_in_(self) -> Array:
@@ -93,6 +98,8 @@ class SavedModel(BaseEstimator):
         for name, rule in self.groups.items():
             if rule["column"] in raw:
                 made[name] = pd.Series(each_distinct(raw[rule["column"]], partial(_group, **rule)), frame.index, "str")
+        for name in made.keys() & (common := self.common or {}):
+            made[name] = pooled(made[name], common[name], None if name in self.groups else RARE)
         return pd.DataFrame(made, index=frame.index)
 
     def _as_trained(self, name: str, column: pd.Series) -> pd.Series:

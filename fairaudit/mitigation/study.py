@@ -13,7 +13,8 @@ from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.base import Mitigator
 from fairaudit.mitigation.outcomes import changes, narrowing
 from fairaudit.mitigation.recommendation import Recommendation, Tried, failing_groups, recommend
-from fairaudit.mitigation.saved import SavedModel, serialise
+from fairaudit.mitigation.saved import SavedModel
+from fairaudit.mitigation.saving import Saver
 from fairaudit.mitigation.search import Attempt, Search
 from fairaudit.mitigation.trainer import Trainer
 from fairaudit.models.model import Model
@@ -84,7 +85,8 @@ def compare(
         except (Exception, SystemExit) as error:
             failures.append(Failure(name=mitigator.name, error=f"raised {one_line(error)}"))
     recommendation = recommend(tried, search, attribute, profile.bars_group_at_decision)
-    saved = {candidate: _save(candidate.fitted.model) for candidate in tried}
+    saver = Saver(system)
+    saved = {candidate: saver.save(candidate.fitted.model) for candidate in tried}
     mitigation = Mitigation(
         **aim,
         training=len(system.split.training),
@@ -158,14 +160,6 @@ def _held_out(system: AuditedSystem, name: str, saved: SavedModel | None) -> Evi
     rule = replace(system.rule, low_is_positive=evidence.low_is_positive and not classes)
     records = replace(people.as_records(model.predict(people.inputs)), roles=roles, rule=rule)
     return evidence.of_scope(scope, records, model)
-
-
-def _save(model: SavedModel) -> bytes | str:
-    """The file's content, or why there is none."""
-    try:
-        return serialise(model)
-    except Exception as error:
-        return f"skops cannot save the audited model inside it ({one_line(error)})."
 
 
 def _file(candidate: Tried) -> str:

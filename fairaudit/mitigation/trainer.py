@@ -16,6 +16,7 @@ from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.base import Mitigator, Training
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.preprocessing import group_names, is_numeric
+from fairaudit.preprocessing.rare import LEAST_PEOPLE, common_values, pooled
 from fairaudit.records.sensitive import MAX_GROUPS
 from fairaudit.schema import GroupUse
 from fairaudit.stats import Array
@@ -26,6 +27,8 @@ from fairaudit.tables.batch import Batch
 class Trainer:
     system: AuditedSystem
     constraint: Constraint
+    #: Whether a mitigator is given one value in place of a feature's rare ones, so that it cannot keep them.
+    hides_rare: bool = True
 
     @property
     def evidence(self) -> Evidence:
@@ -33,7 +36,8 @@ class Trainer:
 
     @cached_property
     def features(self) -> list[str]:
-        return [name for name in self.evidence.features if name not in self.evidence.protected]
+        barred = {*self.evidence.protected, *self.evidence.records.inputs.identifiers}
+        return [name for name in self.evidence.features if name not in barred]
 
     @cached_property
     def budget(self) -> float | None:
@@ -42,6 +46,19 @@ class Trainer:
     @cached_property
     def training_groups(self) -> Array:
         return self.groups(self.system.split.training)
+
+    @cached_property
+    def _common_groups(self) -> dict[str, list[str]]:
+        """For each sensitive column with a group of very few people, the spelling keys of its other groups."""
+        people = self.system.split.training
+        found = {name: common_values(column, people.numbers) for name, column in people.sensitive_features.items()}
+        return {name: keys for name, keys in found.items() if keys is not None}
+
+    @cached_property
+    def _learned_groups(self) -> pd.DataFrame:
+        """A model that learned a group of very few people would give away their outcomes, so they count as unknown."""
+        groups = self.system.split.training.sensitive_features
+        return groups.assign(**{name: pooled(groups[name], keys, None) for name, keys in self._common_groups.items()})
 
     def groups(self, people: People) -> Array:
         """The name of each person's group among those to equalise."""
@@ -75,14 +92,15 @@ class Trainer:
         return Training(
             X=reader.prepare(kept(people.inputs)),
             y=people.y[keep].astype(int if roles.task == "classification" else float),
-            groups=self.training_groups[keep],
-            sensitive_features=kept(people.sensitive_features),
+            groups=group_names(kept(self._learned_groups[list(roles.targets)])),
+            sensitive_features=kept(self._learned_groups),
             features=self.features if "features" in mitigator.needs else [],
             sensitives=list(reader.groups),
             targets=[name for name, rule in reader.groups.items() if rule["column"] in roles.targets],
             identity=list(records.inputs.identity) if mitigator.whole_rows else [],
+            identifiers=[name for name in records.inputs.identifiers if name in reader.columns],
             columns={own.name: self.evidence.reader.values(batch, own)[keep] for own in records.having("plugin")},
-            system_uses_group=self.features != self.evidence.features,
+            system_uses_group=not set(self.evidence.features).isdisjoint(self.evidence.protected),
             estimator=system.unfitted(),
             system=system.frozen(without) if adjusts else None,
             scores=system.sign * system.training_outputs["score"].to_numpy(float)[keep] if adjusts else None,
@@ -100,12 +118,16 @@ class Trainer:
         if mitigator.whole_rows:
             sensitive_names = [column.name for column in records.having("group")]
             columns += [name for name in records.inputs.identity if name not in sensitive_names]
-        groups, inputs = {}, self.system.split.training.inputs
+        groups, inputs, common = {}, self.system.split.training.inputs, self._common(mitigator)
         for sensitive, found in zip(records.roles.sensitive, coding.groups.values(), strict=True):
-            groups[f"{sensitive.column} (group)" if sensitive.column in columns else sensitive.column] = {
+            name = f"{sensitive.column} (group)" if sensitive.column in columns else sensitive.column
+            names = {key: found.names[position] for key, position in found.positions.items()}
+            if (keys := self._common_groups.get(sensitive.column)) is not None:
+                common[name], names = keys, {key: own for key, own in names.items() if spelling.key(own) in keys}
+            groups[name] = {
                 "column": sensitive.column,
                 "cuts": list(sensitive.cuts),
-                "names": {key: found.names[position] for key, position in found.positions.items()},
+                "names": names,
                 "unknown": sorted({*map(spelling.key, sensitive.unknown), *found.unknown}),
                 "recode": dict(records.prepared.recodes.get(sensitive.column, {})),
                 "style": self._styles.get(sensitive.column),
@@ -125,7 +147,19 @@ class Trainer:
             threshold=records.rule.threshold if same_scale else None,
             budget=self.budget,
             numbers={name: self._styles[name] for name in columns if name in self._styles and is_numeric(inputs[name])},
+            common=common,
         )
+
+    def _common(self, mitigator: Mitigator) -> dict[str, list[str]]:
+        """For each feature whose rare values this mitigator does not get, the others."""
+        if not self.hides_rare or "features" not in mitigator.needs:
+            return {}
+        system, model = self.system, self.evidence.model
+        hidden = set(system.memorised if mitigator.retrains else system.split.common) & set(self.features)
+        if "score" in mitigator.needs and not (model and model.trained_on):
+            # The audited model must get its own columns as they are.
+            hidden -= set(system.columns)
+        return {name: keys for name, keys in system.split.common.items() if name in hidden}
 
     @cached_property
     def _styles(self) -> dict[str, dict[str, Any]]:
@@ -135,13 +169,13 @@ class Trainer:
     @cached_property
     def _codes(self) -> dict[str, list[str]]:
         """The values that look like numbers in each text feature, which a reader may later turn into numbers."""
-        inputs, codes = self.system.split.training.inputs, {}
-        for name in (name for name in self.evidence.features if not is_numeric(inputs[name])):
-            counts = inputs[name].value_counts().items()
-            found = {text: rows for text, rows in counts if isinstance(text, str) and spelling.number(text) is not None}
-            # Among very many codes, a reader changes only those with a leading zero, and one that occurs once is an ID.
-            is_few = len(found) <= MAX_GROUPS
-            codes[name] = sorted(text for text, rows in found.items() if is_few or (text[0] == "0" and rows > 1))
+        people, codes = self.system.split.training, {}
+        for name in (name for name in self.evidence.features if not is_numeric(people.inputs[name])):
+            counts = pd.Series(people.numbers).groupby(people.inputs[name].astype(object)).nunique()
+            common = counts.index[counts >= LEAST_PEOPLE]
+            found = [text for text in common if isinstance(text, str) and spelling.number(text) is not None]
+            # Among very many codes, a reader changes only those with a leading zero.
+            codes[name] = sorted(text for text in found if len(found) <= MAX_GROUPS or text[0] == "0")
         return {name: values for name, values in codes.items() if values}
 
 

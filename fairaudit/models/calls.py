@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from fairaudit.errors import NotApplicable
+from fairaudit.errors import OverBudget
 from fairaudit.stats.estimate import Array
 
 #: The answers of a model that is not served are kept for at most this many rows, so that memory stays bounded.
@@ -17,6 +17,8 @@ REMEMBERED_ROWS = 1_000_000
 class Calls:
     #: For how many rows the answers are kept. None are for a library's model, which is quicker to ask again.
     capacity: float = 0
+    #: Whether an answer depends on who else is asked about, so that everyone is asked about at once.
+    by_cohort: bool = False
     #: The rows that the model has been asked about.
     rows: int = 0
     #: Once the audited rows are scored: how many there were, and how many more may be asked about.
@@ -34,7 +36,7 @@ class Calls:
     def spend(self, rows: int) -> None:
         further = self.rows + rows - self._scored
         if self._budget is not None and further > self._budget:
-            raise NotApplicable(
+            raise OverBudget(
                 f"It needs further calls to the model, which would bring them to at least {further:,} rows, and "
                 f"--call-budget allows {self._budget:,}."
             )
@@ -51,7 +53,8 @@ class Calls:
             return np.asarray(answers[found])
         codes, new = pd.factorize(hashes[unknown])
         self.spend(len(new))
-        fresh = ask(rows if len(new) == len(rows) else rows.iloc[unknown[np.unique(codes, return_index=True)[1]]])
+        first = unknown[np.unique(codes, return_index=True)[1]]
+        fresh = ask(rows if len(new) == len(rows) else rows.iloc[first].reset_index(drop=True))
         answers = fresh.copy() if answers is None else _joined(answers, fresh)
         found[unknown] = len(known) + codes
         if len(known) < self.capacity:

@@ -1,5 +1,6 @@
 """Putting a model's predictions into the records."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 
 from fairaudit import spelling
 from fairaudit.errors import InputError
+from fairaudit.models.calls import REMEMBERED_ROWS
+from fairaudit.models.cohorts import look_for_cohorts
 from fairaudit.models.model import Model, looks_like_scores
 from fairaudit.records.classes import MODEL, Classes
 from fairaudit.records.decision_rule import DecisionRule
@@ -18,36 +21,47 @@ from fairaudit.tables.table import PEEK_ROWS
 
 
 def with_classes(model: Model, records: Records) -> Model:
-    """The user's model, knowing which of its classes are positive."""
-    first = records.table.collect(records.table.frame.head(PEEK_ROWS))
-    if not len(first):
-        raise InputError(f"{records.table.name} has no rows below its header, so there is nothing to compare.")
-    return replace(model, classes=_classes(records, model, first.filter(~_blank(records, first))))
+    """The user's model, knowing which of its classes are positive, and with a memory of its answers if it needs one."""
+    table, is_remembered = records.table, _is_costly(model) and not _decides_by_cohort(model.estimator)
+    # These are the very rows that are scored first, so that they are asked about once.
+    batches = table.batches(table.frame if is_remembered else table.frame.head(PEEK_ROWS))
+    if (first := next(batches, None)) is None:
+        raise InputError(f"{table.name} has no rows below its header, so there is nothing to compare.")
+    first = first.filter(~_blank(records, first))
+    model.calls.by_cohort = _decides_by_cohort(model.estimator)
+    if is_remembered:
+        model.calls.capacity = math.inf if model.is_served else REMEMBERED_ROWS
+        is_whole = next(batches, None) is None and not records.roles.count
+        look_for_cohorts(model, records.model_inputs(first), is_whole)
+    return replace(model, classes=_classes(records, model, first))
 
 
 def score(records: Records, model: Model) -> Records:
     """Ask the model about every row, a batch at a time."""
-    # A model with a budget decides among all the people at once.
-    table, whole = records.table, _decides_by_cohort(model.estimator)
-    if whole and records.roles.count and not records.rule.is_given:
+    table, whole = records.table, model.calls.by_cohort
+    if whole and records.roles.count and not (records.rule.is_given and _decides_by_cohort(model.estimator)):
         raise InputError(
-            f"{model.name} keeps to a budget of its own, and would take each row for one person. With --count, give "
-            "that budget with --budget."
+            f"{model.name} keeps to a budget of its own or draws lots, and would take each row for one person. Give "
+            "a row for each person in place of --count, or audit its scores with --budget."
         )
 
     def scored() -> Iterator[nw.DataFrame[Any]]:
-        for batch in [table.collect(table.frame)] if whole else table.batches(table.frame):
+        for index, batch in enumerate([table.collect(table.frame)] if whole else table.batches(table.frame)):
             filled = ~_blank(records, batch).to_numpy()
             if not filled.any():
                 continue
             inputs = records.model_inputs(batch)
-            for name, values in outputs(model, inputs if filled.all() else inputs[filled], records.rule).items():
+            inputs = inputs if filled.all() else inputs[filled]
+            if index and look_for_cohorts(model, inputs, is_everyone=False):
+                return
+            for name, values in outputs(model, inputs, records.rule).items():
                 column = np.full(len(batch), np.nan)
                 column[filled] = values
                 batch = batch.with_columns(nw.new_series(name, column, backend=batch.implementation).fill_nan(None))
             yield batch
 
-    return records.with_table(table.from_batches(scored()))
+    result = table.from_batches(scored())
+    return records.with_table(result) if model.calls.by_cohort == whole else score(records, model)
 
 
 def outputs(model: Model, inputs: Any, rule: DecisionRule) -> dict[str, Array]:
@@ -57,6 +71,11 @@ def outputs(model: Model, inputs: Any, rule: DecisionRule) -> dict[str, Array]:
     if (scores := model.scores(inputs)) is None:
         raise InputError(f"{model.name} gives decisions but no scores. Leave out --threshold and --budget.")
     return {"score": scores}
+
+
+def _is_costly(model: Model) -> bool:
+    """A served model, or the user's own code. A library's model is quicker to ask again than to look up."""
+    return model.is_served or not any(hasattr(model.estimator, name) for name in ("get_params", "kind"))
 
 
 def _decides_by_cohort(estimator: Any) -> bool:
@@ -80,7 +99,7 @@ def _classes(records: Records, model: Model, first: nw.DataFrame[Any]) -> Classe
         found = table.collect(table.frame.select("label").unique())["label"]
         label = positives.classify(roles.label, found.drop_nulls().to_list())
     if not values:
-        values = model.output(records.model_inputs(first)).tolist()
+        values = model.output(records.model_inputs(first))[:PEEK_ROWS].tolist()
         keys = {spelling.key(value) for value in values} - {""}
         are_whole = all(key.removeprefix("-").isdecimal() for key in keys)
         are_labels = keys <= label.names.keys() if label else positives.values and are_whole

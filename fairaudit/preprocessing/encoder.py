@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from fairaudit import spelling
 from fairaudit.errors import InputError
 from fairaudit.preprocessing.inputs import TakesFrames, aligned, as_frame, as_numbers, is_numeric
+from fairaudit.preprocessing.rare import LEAST_PEOPLE, RARE
 from fairaudit.stats.estimate import Array
 
 MAX_CATEGORIES = 100
@@ -23,14 +24,14 @@ class Encoder(TakesFrames, TransformerMixin, BaseEstimator):
         style: With "one-hot", for linear models, numbers are standardised, a missing one is the mean, and each of a
             column's 100 commonest categories gets an indicator. With "ordered", for trees, numbers stay as they are, a
             category is its rank by mean label, and a missing number or a rare or unseen category is NaN. Missing text
-            is a category.
+            is a category. Neither style keeps a category of fewer than 5 rows.
 
     Attributes:
         categories_: For each column, its categories in order, or None if it is numeric.
 
     Example:
         >>> from fairaudit.preprocessing import Encoder
-        >>> encoder = Encoder().fit([[20, "clerk"], [40, "nurse"]])
+        >>> encoder = Encoder().fit([[20, "clerk"], [40, "nurse"]] * 5)
         >>> encoder.transform([[40, "clerk"]]).tolist()
         [[1.0, 1.0, 0.0]]
     """
@@ -53,7 +54,8 @@ class Encoder(TakesFrames, TransformerMixin, BaseEstimator):
     def _categories(self, column: pd.Series, target: Array | None) -> list[str]:
         codes, keys = _keys(column)
         counts = np.bincount(codes, minlength=len(keys))
-        common = [code for code in np.argsort(-counts, kind="stable") if counts[code]][:MAX_CATEGORIES]
+        common = [code for code in np.argsort(-counts, kind="stable") if counts[code] >= LEAST_PEOPLE]
+        common = common[:MAX_CATEGORIES]
         if self.style == "one-hot":
             return sorted(keys[common].tolist())
         means = -counts if target is None else np.bincount(codes, target, len(keys)) / np.maximum(counts, 1)
@@ -72,7 +74,10 @@ class Encoder(TakesFrames, TransformerMixin, BaseEstimator):
                 start += 1
                 continue
             codes, keys = _keys(column)
-            ranks = pd.Index(categories, dtype=object).get_indexer(keys)[codes]
+            ranks = pd.Index(categories, dtype=object).get_indexer(keys)
+            ranks = np.where((ranks < 0) & (keys != "") & (RARE in categories), [*categories, RARE].index(RARE), ranks)[
+                codes
+            ]
             if self.style == "one-hot":
                 matrix[np.flatnonzero(ranks >= 0), start + ranks[ranks >= 0]] = 1
                 start += len(categories)

@@ -179,7 +179,7 @@ class Positives:
         numeric = all(spelling.number(name) is not None for name in shown)
         if numeric and column == self.decision and len(shown) > MAX_CLASSES:
             return scores_as_decisions(column)
-        example = next((name for name in shown if spelling.truth(name)), shown[0])
+        example = next((name for name in shown if spelling.truth(name)), "VALUE")
         other_ways = "\nIf it is a score, use --score with --threshold. If it is a quantity, use --task regression."
         other_ways = other_ways if numeric and len(shown) > 2 and column != MODEL else ""
         return InputError(

@@ -15,6 +15,7 @@ from fairaudit.errors import InputError, listing, near_twin
 from fairaudit.records.conditions import Condition, exclusion, where
 from fairaudit.records.prepared import Prepared, Step
 from fairaudit.records.sensitive import MAX_GROUPS
+from fairaudit.records.typed_numbers import refuse_misread
 from fairaudit.records.unknowns import means_no_value
 from fairaudit.stats import Array
 from fairaudit.tables.batch import Batch
@@ -66,6 +67,8 @@ def _apply(
     recodes = prepared.recodes if given else {}
     keys = {f"column {column}": nw.col(column) for column in [*recodes, *filter(None, [count])]}
     keys |= {_key(condition, index): _surveyed(condition, table) for index, condition in enumerate(conditions)}
+    for condition in (condition for condition in conditions if condition.kind == "number"):
+        refuse_misread(table, condition.column, condition.values, condition.flag)
     cells = table.count_by([], keys, {})
     if not len(cells):
         raise InputError(f"{table.name} has no rows to audit, so there is nothing to compare.")

@@ -10,15 +10,16 @@ from fairaudit.tables.table import DataTable
 
 #: What --id takes to say that every row is a different person.
 NO_ID = "none"
-_PEOPLE = (
+PEOPLE = (
     "person|people|individual|applicant|candidate|cand|employee|empl|emp|worker|staff|personnel|customer|cust|client|"
-    "borrower|member|patient|student|pupil|user|subject|participant|respondent|defendant|tenant|claimant|policyholder"
+    "borrower|member|patient|student|pupil|user|subject|participant|respondent|defendant|tenant|claimant|policyholder|"
+    "bewerber|mitarbeiter|personal|kunden|candidat|salarie|candidato|empleado|cliente"
 )
-_IDS = "id|identifier|number|num|no|nr|key|uuid|guid|ref|hash"
+IDS = "id|identifier|number|nummer|numero|num|no|nr|key|uuid|guid|ref|hash"
 #: The surest first.
 _NAMES = [
-    re.compile(rf"(unique|hashed|anon)?(({_PEOPLE})s?({_IDS})|id({_PEOPLE}))"),
-    re.compile(rf"ssn|socialsecuritynumber|nationalid|mrn|medicalrecordnumber|({_PEOPLE})?email(address)?"),
+    re.compile(rf"(unique|hashed|anon)?(({PEOPLE})s?({IDS})|(id|numero)({PEOPLE}))|matricule"),
+    re.compile(rf"ssn|socialsecuritynumber|nationalid|mrn|medicalrecordnumber|({PEOPLE})?email(address)?"),
     re.compile("id"),
 ]
 _BLANK = sorted(spelling.NO_VALUE | {"none", "unknown", "-"})
@@ -26,8 +27,11 @@ _BLANK = sorted(spelling.NO_VALUE | {"none", "unknown", "-"})
 
 def named_like_ids(columns: list[str]) -> list[str]:
     """'Applicant ID' and 'employee_number', but not 'job_id'."""
-    letters = {column: re.sub(r"[\W_]", "", column.casefold().replace("#", "number")) for column in columns}
-    return [column for pattern in _NAMES for column in columns if pattern.fullmatch(letters[column])]
+    return [column for pattern in _NAMES for column in columns if pattern.fullmatch(letters(column))]
+
+
+def letters(column: str) -> str:
+    return re.sub(r"[\W_]", "", column.casefold().replace("#", "number"))
 
 
 def names_no_id(name: str | None, table: DataTable) -> bool:

@@ -21,12 +21,14 @@ _SYNONYMS = [
     "two or more races|two or more|multiracial",
 ]
 _USUAL = {name: names.partition("|")[0] for names in _SYNONYMS for name in names.split("|")}
+#: As the races are named on an EEO-1 form.
+_NOT_HISPANIC = re.compile(r"(?<=\w) \((not|non) hispanic( or latino)?\)$")
 _DIGITS = {"1": "yes", "0": "no"}
 
 
 def lookalikes(sizes: Mapping[str, float]) -> dict[str, str]:
     """For each value that seems to be another, the value to keep. `sizes` has the people with each."""
-    plain = {name: _plain(name) for name in sizes}
+    plain = {name: _NOT_HISPANIC.sub("", _plain(name)) for name in sizes}
     meanings = {name: _USUAL.get(text, text) for name, text in plain.items()}
     present = set(meanings.values())
     for name, text in plain.items():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import narwhals as nw
 
+from fairaudit import spelling
 from fairaudit.config import Config
 from fairaudit.records.classes import Positives
 from fairaudit.records.decision_rule import Cutoff, DecisionRule
@@ -15,6 +16,7 @@ from fairaudit.records.identity import named_like_ids, with_tidy_ids
 from fairaudit.records.prepared import Prepared
 from fairaudit.records.roles import Roles
 from fairaudit.records.summaries import advise_summary, by_decision
+from fairaudit.records.typed_numbers import refuse_misread
 from fairaudit.tables.table import HIDDEN, DataTable
 
 if TYPE_CHECKING:
@@ -55,6 +57,8 @@ class Inputs:
     features: Sequence[str] = ()
     #: Each feature, typed as the model is to get it.
     typed: Mapping[str, nw.Expr] = field(default_factory=dict)
+    #: The columns that identify people, and so are no default features. A function is still given them.
+    identifiers: Sequence[str] = ()
     #: What tells one person from another, for a mitigator's random draw: the --id column, or the whole row.
     identity: Sequence[str] = ()
     #: Further columns that a mitigator may take as they stand.
@@ -137,6 +141,8 @@ def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Confi
             is_number = is_regression if role == "label" else role != "decision" or bool(roles.selected)
             is_whole = role in ("count", "decision")
             found[Column(role, name, role)] = table.number(name, whole=is_whole) if is_number else nw.col(name)
+    if score and config.threshold is not None:
+        refuse_misread(table, score, [spelling.tidy(config.threshold)], "--threshold")
     if roles.id:
         found[Column("id", roles.id, "id")] = nw.col(roles.id)
     elif config.id is None and not roles.count:

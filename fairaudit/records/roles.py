@@ -92,7 +92,9 @@ def resolve_roles(table: DataTable, config: Config, sensitive: Sequence[Sensitiv
         raise InputError(f"column '{twice}' is given two roles. Give it one.")
     if decision and roles.task == "regression":
         raise InputError("a regression has numeric predictions, not decisions. Give them with --score, not --decision.")
-    if decision and any(_is_fraction(value) for value in table.peek(decision)):
+    # Beside a count, 1,559 is more likely a number of people.
+    values = table.peek(decision) if decision else []
+    if decision and any(_is_fraction(value) for value in values if not config.count or as_number(value) is not None):
         raise scores_as_decisions(decision)
     return roles
 

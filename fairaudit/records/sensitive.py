@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import narwhals as nw
@@ -13,6 +13,7 @@ from fairaudit.assignments import Assignment, split_bands
 from fairaudit.config import Config
 from fairaudit.errors import InputError
 from fairaudit.profiles import Profile
+from fairaudit.records.typed_numbers import refuse_misread
 from fairaudit.records.unknowns import means_unknown
 from fairaudit.tables.dates import holds_dates
 from fairaudit.tables.numbers import as_number
@@ -36,6 +37,8 @@ class Sensitive:
     further_cuts: tuple[float, ...] = ()
     #: Whether its ages come from dates of birth.
     is_age: bool = False
+    #: The cuts as the user typed them.
+    typed: tuple[str, ...] = field(default=(), compare=False)
 
     def is_unknown(self, value: object) -> bool:
         key = spelling.key(value)
@@ -51,6 +54,7 @@ class Sensitive:
         if not self.cuts:
             return nw.col(self.column)
         values = self.numbers(table)
+        refuse_misread(table, self.column, self.typed, "the cut points")
         passed = [(values >= cut).fill_null(False).cast(nw.Int32) for cut in self.cuts]
         return nw.sum_horizontal(*passed, values.is_null().cast(nw.Int32) * -1).cast(nw.Int32)
 
@@ -66,7 +70,11 @@ def read_sensitive(table: DataTable, config: Config, profile: Profile, ages: Col
         name, points = split_bands(spec, table.columns)
         column = meanings[spec] = meanings[name] = table.column(name, "--sensitive")
         cuts = read_cuts(table, column, points, "--sensitive")
-        columns.append(_with_profile(Sensitive(column=column, cuts=cuts, is_age=column in ages), table, profile))
+        columns.append(
+            _with_profile(
+                Sensitive(column=column, cuts=cuts, is_age=column in ages, typed=tuple(points)), table, profile
+            )
+        )
     if len(columns) > MAX_ATTRIBUTES:
         raise InputError(f"an audit takes at most {MAX_ATTRIBUTES} sensitive columns. Split it into several.")
 
@@ -117,7 +125,9 @@ def read_stratum(table: DataTable, spec: str) -> Sensitive:
     name, points = split_bands(spec, table.columns)
     column = table.column(name, "--strata")
     cuts = read_cuts(table, column, points, "--strata")
-    return Sensitive(column=column, cuts=cuts, non_answers=_non_answers(table, column) if cuts else ())
+    return Sensitive(
+        column=column, cuts=cuts, typed=tuple(points), non_answers=_non_answers(table, column) if cuts else ()
+    )
 
 
 def _non_answers(table: DataTable, column: str) -> tuple[str, ...]:

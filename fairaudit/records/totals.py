@@ -48,15 +48,29 @@ def refuse_totals(table: DataTable, config: Config) -> None:
     known = {spelling.key(part) for text in config.known for part in (text, text.partition("=")[2])} - {""}
     sensitive = {spelling.key(spec) for spec in config.sensitive}
     summary = Summary(people, list(keys.values()), [spelling.key(name) in sensitive for name in keys])
-    for column, found in summary.totals():
+    is_kept = rows.flags("kept", default=True)
+    if (row := summary.second_margin(is_kept)) is not None:
+        open_columns = [
+            (name, texts[codes[row]]) for name, (texts, codes) in keys.items() if says_total(texts[codes[row]])
+        ]
+        raise InputError(
+            f"{table.name} counts the same people once for each of several columns, which cannot be audited together. "
+            f"Audit one column at a time, for example with --where {shlex.quote('='.join(open_columns[0]))}"
+        )
+    found: dict[int, tuple[str, str]] = {}
+    for column, are_totals in summary.totals():
         name, (texts, codes) = list(keys.items())[column]
-        for row in np.flatnonzero(found & rows.flags("kept", default=True)).tolist():
+        for row in np.flatnonzero(are_totals & is_kept).tolist():
             if spelling.key(text := texts[codes[row]]) not in known:
-                raise InputError(
-                    f"row {table.row_number(row):,}, whose {name} is '{text}', adds up other rows, so its people would "
-                    f"be counted twice. Leave such rows out with --exclude {shlex.quote(f'{name}={text}')}"
-                    + (f", or if it is no total, add --known {shlex.quote(text)}" if text else "")
-                )
+                found.setdefault(row, (name, text))
+    if found:
+        name, text = found[min(found)]
+        remedy = " ".join(f"--exclude {shlex.quote('='.join(pair))}" for pair in dict.fromkeys(found.values()))
+        raise InputError(
+            f"row {table.row_number(min(found)):,}, whose {name} is '{text}', adds up other rows, so its people would "
+            f"be counted twice. Leave such rows out with {remedy}"
+            + (f", or if it is no total, add --known {shlex.quote(text)}" if text else "")
+        )
 
 
 def _tidied(rows: Batch, key: str) -> tuple[list[str], Array]:
@@ -96,8 +110,16 @@ class Summary:
             for block in (0 * runs, runs - worded, runs + worded):
                 sums, parts = self._sums(~worded, free, block)
                 fits |= (parts > self.are_groups[column]) & (sums <= people) & (people <= WITHHELD * sums)
-            if fits[rows & (people > 0)].sum() > (rows & (people > 0)).sum() / 2:
-                yield column, rows
+            if free.all():
+                fits |= self._adds_up_neighbours(~worded)
+            # A value is a total if most of its rows are sums, or if most rows like them are.
+            filled = rows & (people > 0)
+            for some in (rows, *(rows & (self.codes[:, column] == code) for code in set(self.codes[rows, column]))):
+                if fits[some & filled].sum() > (some & filled).sum() / 2:
+                    yield column, some
+        if worded.all() and self.words.shape[1] > 1:
+            # Among margins alone, the grand total is the row with the most.
+            yield int(np.argmax(self.are_groups)), self.words.all(axis=1) & (people == people.max())
         plain = ~worded & ~self.blanks.any(axis=1)
         for rows, free in self._alike(~worded & ~plain, self.blanks):
             if people[rows].sum() >= 20 and self._are_exact_sums(rows, plain, free):
@@ -109,6 +131,23 @@ class Summary:
             is_telling = rows.sum() > 1 and people[rows].min() >= 20 and np.gcd.reduce(figures) < 5
             if is_telling and len(set(figures)) > 2 * rows.sum() and self._are_exact_sums(rows, plain & ~rows, free):
                 yield column, rows
+
+    def second_margin(self, kept: Array) -> int | None:
+        """Where the kept rows are margins alone, such as each sex and then each race: a row of the second kind."""
+        rows = np.flatnonzero(kept & (self.people > 0) & ~self.words.all(axis=1))
+        if not len(rows) or not self.words[rows].any(axis=1).all():
+            return None
+        others = rows[(self.words[rows] != self.words[rows[0]]).any(axis=1)]
+        return int(others[0]) if len(others) else None
+
+    def _adds_up_neighbours(self, of: Array) -> Array:
+        """Whether each row is exactly the sum of two or more of the rows `of` that end above it or start below it."""
+        ends, place = np.append(0, np.cumsum(self.people[of])), np.cumsum(of)
+        above, below = (
+            np.searchsorted(ends, ends[place] + sign * self.people).clip(max=len(ends) - 1) for sign in (-1, 1)
+        )
+        fits = [(abs(ends[far] - ends[place]) == self.people) & (abs(far - place) > 1) for far in (above, below)]
+        return np.asarray((fits[0] | fits[1]) & (self.people >= 20))
 
     @staticmethod
     def _alike(chosen: Array, free: Array) -> Iterator[tuple[Array, Array]]:

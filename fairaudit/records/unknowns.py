@@ -11,6 +11,7 @@ _PHRASES = (
     r"|(decline[ds]?|refused?|prefer(s|red)? not|(would )?rather not|cho+se not|(do|did|does) ?no?t (wish|want))"
     r"( to [a-z ]+| say)?|did not (answer|say|disclose|identify|self identify)"
     r"|opt(ed)? out|not provided by applicant[a-z ]*"
+    r"|keine angabe|unbekannt|inconnue?|non renseignée?|desconocid[oa]"
 )
 _SUBJECTS = r"i|id|patient|applicant|candidate|information|data|race|ethnicity|sex|gender|age"
 _MARKS = frozenset(["?", "??", "-", "--", "–", "—", "null", "nan", "n/a", "\\n", "(blank)", "<na>"])

@@ -52,6 +52,8 @@ def audit(
     constraint: Constraint | None = None,
     tolerance: float | None = None,
     max_loss: float | None = None,
+    save_personal: bool | None = None,
+    call_budget: int | None = None,
     id: str | None = None,
     allow_pickle: bool | None = None,
     trust: Names | None = None,

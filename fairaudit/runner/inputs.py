@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fairaudit.config import Options, named_columns
 from fairaudit.errors import InputError
 from fairaudit.models.inputs import typed_features
+from fairaudit.records.personal import identifying
 from fairaudit.records.prepared import Prepared
 from fairaudit.records.records import Inputs
 from fairaudit.records.roles import Roles
@@ -22,6 +23,7 @@ def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | N
     table, mitigators = prepared.table, plan.mitigators
     features = list(dict.fromkeys(table.column(name, "--features") for name in plan.config.features))
     offered = plan.dataset.defaults.get("features") if plan.dataset else None
+    are_default = not features and not offered and not (model and model.own_names)
     if model:
         unlabeled = [name for name in table.columns if name != roles.label]
         features = model.choose_features(table.columns, features, unlabeled)
@@ -42,9 +44,17 @@ def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | N
     carried = [*identity, *(sensitive.column for sensitive in roles.sensitive), *filter(None, [roles.score])]
     stripped = table.untyped and not (model and model.learned_padded_text)
     groups = [sensitive.column for sensitive in roles.sensitive if not sensitive.cuts]
+    typed, identifiers = typed_features(prepared.as_read(table), features, groups, model, stripped), []
+    if are_default and features and (trains or mitigators) and not nested:
+        ordinary = {name: values for name, values in typed.items() if name not in roles.columns}
+        identifiers = identifying(prepared.as_read(table), ordinary)
+        identifiers += [roles.id] if roles.id in ordinary and roles.id not in identifiers else []
+    if not model:
+        features = [name for name in features if name not in identifiers]
     return Inputs(
         features=features,
-        typed=typed_features(prepared.as_read(table), features, groups, model, stripped),
+        typed={name: typed[name] for name in features},
+        identifiers=identifiers,
         identity=identity,
         carried=carried if mitigators else [],
         for_plugins=_plugin_columns(table, plan.options),

@@ -12,6 +12,7 @@ from fairaudit.config import Config, Options, flag
 from fairaudit.datasets import Dataset
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.mitigation.base import Mitigator
+from fairaudit.models.reference import REFERENCE_MODELS
 from fairaudit.profiles import Profile, load_profile
 from fairaudit.readers import as_path, choose
 from fairaudit.registry import Registry
@@ -19,7 +20,7 @@ from fairaudit.report.building.compose import Context
 from fairaudit.report.building.engagement import read_engagement
 from fairaudit.report.stored import read_json
 
-MITIGATION_OPTIONS = ["mitigate_for", "constraint", "tolerance", "max_loss"]
+MITIGATION_OPTIONS = ["mitigate_for", "constraint", "tolerance", "max_loss", "save_personal"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -92,6 +93,8 @@ def _idle_options(given: Config, config: Config, profile: Profile) -> list[str]:
     reasons = {name: "the audit has no --mitigate" for name in MITIGATION_OPTIONS if not config.mitigate}
     if not config.sensitive:
         reasons["unknown"] = reasons["known"] = "the audit has no --sensitive"
+    if config.model is None or (isinstance(config.model, str) and spelling.find(config.model, REFERENCE_MODELS)):
+        reasons["call_budget"] = "the audit has no --model of your own"
     if not config.one_per_person:
         reasons["time"] = "the audit has no --one-per-person"
     if profile.reference == "highest":

@@ -55,10 +55,11 @@ def run(
     if isinstance(config.data, str) and "://" in config.data:
         # An address may hold a password.
         config = config.model_copy(update={"data": evidence.records.table.name})
-    if not plan.mitigators:
-        return AuditResult(compose(evidence, found, None, plan), config)
-    study = _mitigate(plan, evidence, found, progress)
-    return AuditResult(compose(evidence, found, study, plan), config, study.models, study.files)
+    study = _mitigate(plan, evidence, found, progress) if plan.mitigators else None
+    report = compose(evidence, found, study, plan)
+    if evidence.model:
+        evidence.model.calls.close()
+    return AuditResult(report, config, study.models, study.files) if study else AuditResult(report, config)
 
 
 def examine(plan: Plan, progress: Progress = lambda *_: None) -> Evidence:
@@ -89,6 +90,7 @@ def _evidence(table: DataTable, plan: Plan, progress: Progress) -> Evidence:
         progress("Scoring the rows")
         model = with_classes(model, records)
         records = score(records, model)
+        model.calls.limit(0 if model.is_served and config.call_budget is None else config.call_budget)
     progress("Counting")
     return gather(count_people(records), grouping, config, model=model)
 
@@ -118,8 +120,7 @@ def _of_reference_model(name: str, records: Records, grouping: Grouping, config:
     refuse_untrainable(name, records)
     whole = count_people(records)
     parts = split(whole, config.seed)
-    X = parts.training.inputs[list(records.inputs.features)]
-    model = train_reference(name, X, parts.training.y, records.roles, config.seed)
+    model = train_reference(name, parts.training_features, parts.training.y, records.roles, config.seed)
     held_out = parts.held_out.as_records(outputs(model, parts.held_out.inputs, records.rule))
     return gather(count(held_out, whole.coding), grouping, config, model=model, training_split=parts)
 

@@ -10,8 +10,10 @@ import skops.io
 from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.base import Mitigator, Training
 from fairaudit.mitigation.saved import SavedModel, serialise
+from fairaudit.mitigation.saving import Saver
 from fairaudit.mitigation.trainer import Trainer
 from fairaudit.preprocessing import is_numeric, positive_scores
+from fairaudit.preprocessing.rare import LEAST_PEOPLE
 from fairaudit.registry import Registry
 from fairaudit.stats import Array
 from fairaudit.testing import contract
@@ -43,7 +45,7 @@ def check_mitigator(mitigator: Mitigator, data: pd.DataFrame | None = None, **op
 
 def _trainer(sample: Sample) -> Trainer:
     constraint = sample.evidence.config.constraint or "demographic-parity"
-    return Trainer(system=AuditedSystem.of(sample.evidence), constraint=constraint)
+    return Trainer(system=AuditedSystem.of(sample.evidence), constraint=constraint, hides_rare=False)
 
 
 def _check(mitigator: Mitigator, trainer: Trainer, twin: Trainer) -> None:
@@ -58,6 +60,12 @@ def _check(mitigator: Mitigator, trainer: Trainer, twin: Trainer) -> None:
     _check_each_row_alone(model, rows, expected)
     _check_strangers(model, rows, [*trainer.evidence.protected, *trainer.features])
     _check_saving(mitigator, model, rows, expected)
+    column = Saver(trainer.system).rare_column(model.estimator)
+    require(
+        column is None,
+        f"it keeps a value of '{column}' that fewer than {LEAST_PEOPLE} people have, which could give away their "
+        "outcomes. Drop or pool rare values, as fairaudit.preprocessing.Encoder does.",
+    )
     if mitigator.explain:
         contract.check_results(mitigator.explain(model.estimator, training))
     if len(strengths) > 1:

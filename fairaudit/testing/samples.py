@@ -132,6 +132,7 @@ def _awkward_people() -> pd.DataFrame:
         (6, {"group": "none selected", "decision": 0, "score": 0.01, "skill": -2.3, "estimate": 29.0}),
         (6, {"group": "no labels", "label": nan, "amount": nan}),
         (6, {"group": "no scores", "score": nan, "estimate": nan}),
+        (4, {"job": "glassblower"}),
         (20, {"group": None}),
         (20, {"skill": nan, "job": None}),
     ]

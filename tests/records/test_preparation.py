@@ -294,3 +294,38 @@ def test_a_row_whose_group_is_a_non_answer_is_not_called_empty():
         "No value in rate": 2,
         "Empty in every column that the audit uses": 1,
     }
+
+
+def german_loans():
+    rows = [f"{'fm'[row % 2]};{row % 3 // 2};{row % 9 + 1}.250,00;{row % 60},5 %" for row in range(90)]
+    Path("loans.csv").write_text("\n".join(["sex;approved;amount;debt", *rows]))
+    return {"data": "loans.csv", "sensitive": "sex", "decision": "approved", "positive_is": "favorable"}
+
+
+@pytest.mark.parametrize(
+    ("options", "meant"),
+    [
+        ({"where": "amount >= 5.000"}, "5000"),
+        ({"where": "debt < 40"}, "0.4"),
+        ({"strata": "amount:2.000,4.000"}, "2000"),
+        ({"strata": "debt:20,40"}, "0.2"),
+        ({"sensitive": "amount:4.500"}, "4500"),
+        ({"decision": None, "score": "debt", "threshold": 40}, "0.4"),
+        ({"decision": None, "score": "amount", "threshold": "1.250"}, "1250"),
+        ({"decision": None, "score": "amount", "threshold": "5.000"}, "5000"),
+    ],
+)
+def test_a_number_typed_in_the_columns_style_is_not_misread(options, meant):
+    with pytest.raises(fairaudit.InputError, match=f"You may mean {meant}\\."):
+        fairaudit.audit(**german_loans() | options)
+
+
+@pytest.mark.parametrize(("where", "rows"), [("amount >= 5000", 50), ("debt < 40%", 70), ("debt < 0.4", 70)])
+def test_a_plain_number_filters_a_column_in_any_style(where, rows):
+    assert fairaudit.audit(where=where, **german_loans()).report.rows.audited == rows
+
+
+def test_a_race_with_its_form_wording_looks_like_the_race_alone():
+    frame = pd.DataFrame({"race": ["White", "White (Not Hispanic or Latino)", "Black"] * 20, "hired": [0, 1] * 30})
+    with pytest.raises(fairaudit.InputError, match="look like one group"):
+        fairaudit.audit(frame, sensitive="race", decision="hired", positive_is="favorable")

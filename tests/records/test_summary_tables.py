@@ -1,5 +1,9 @@
 """Tables of counts: --selected, and the totals that such tables come with."""
 
+import re
+import shlex
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -134,3 +138,45 @@ def test_a_row_of_totals_among_people_is_refused_wherever_it_is(role, group):
             positive_is="favorable",
             **{role: role},
         )
+
+
+PIVOT = """job,sex,race,applicants,selected
+Clerk,F,A,190,60
+Clerk,F,B,151,62
+Clerk,F Total,,341,122
+Clerk,M,A,247,82
+Clerk,M,B,43,18
+Clerk,M Total,,290,100
+Clerk Total,,,631,222
+Driver,F,A,202,69
+Driver,F,B,214,64
+Driver,F Total,,416,133
+Driver,M,A,137,53
+Driver,M,B,140,57
+Driver,M Total,,277,110
+Driver Total,,,693,243
+Grand Total,,,1324,465
+"""
+NESTED = "race,applicants,selected\nA,600,240\nB,400,112\nC,324,113\n{},724,225\nTotal,1324,465\n"
+
+
+@pytest.mark.parametrize("text", [PIVOT, NESTED.format("Subtotal"), NESTED.format("Total minority")])
+def test_one_message_leaves_out_every_level_of_totals(text):
+    Path("data.csv").write_text(text)
+    with pytest.raises(fairaudit.InputError, match="counted twice") as refusal:
+        fairaudit.audit("data.csv", **SUMMARY)
+    exclude = shlex.split(re.search(r"out with (.*), or if", str(refusal.value))[1])[1::2]
+    assert fairaudit.audit("data.csv", exclude=exclude, **SUMMARY).report.people.audited == 1324
+
+
+def test_a_table_of_margins_is_audited_one_column_at_a_time():
+    rows = ["sex,race,applicants,selected", "M,All,700,240", "F,All,624,225", "All,Y,900,300", "All,Z,424,165"]
+    Path("data.csv").write_text("\n".join(rows))
+    with pytest.raises(fairaudit.InputError, match="one column at a time, for example with --where sex=All"):
+        fairaudit.audit("data.csv", **SUMMARY | {"sensitive": ["sex", "race"]})
+    Path("data.csv").write_text("\n".join([*rows, "All,All,1324,465"]))
+    with pytest.raises(fairaudit.InputError, match="one column at a time"):
+        fairaudit.audit("data.csv", **SUMMARY | {"sensitive": ["sex", "race"]})
+    with pytest.raises(fairaudit.InputError, match="--exclude race=All"):
+        fairaudit.audit("data.csv", where="sex=All", **SUMMARY)
+    assert fairaudit.audit("data.csv", where="sex=All", exclude="race=All", **SUMMARY).report.people.audited == 1324

@@ -1,8 +1,10 @@
 """Saying what was audited: the system, the data, and every row's fate."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from fairaudit.config import Wording
 from fairaudit.datasets import Dataset
@@ -11,6 +13,11 @@ from fairaudit.formats import series
 from fairaudit.records.classes import Classes
 from fairaudit.records.identity import count_ids
 from fairaudit.schema import Accounting, Coverage, DataInfo, LeftOut, ModelInfo, StepInfo, Subject
+
+if TYPE_CHECKING:
+    from fairaudit.models.model import Model
+
+EACH_ROW = "Each row was taken for a different person."
 
 
 def wording(evidence: Evidence, chosen: Wording) -> dict[str, str]:
@@ -67,13 +74,26 @@ def describe(evidence: Evidence, dataset: Dataset | None, words: dict[str, str],
         positive_is="adverse" if evidence.adverse else "favorable",
         data=DataInfo(name=name, sha256=digest, hashed="file" if table.sha256 else "tally", **credits),
         id=evidence.records.having("id")[0].name if evidence.has_repeats else None,
-        model=model and ModelInfo.model_validate(model, from_attributes=True),
+        model=model and _model(model),
+        identifiers=list(evidence.records.inputs.identifiers),
         outcomes=[classes.describe() for classes in evidence.classes],
         label_coverage=_coverage(evidence, words) if evidence.roles.label and not evidence.audits_label else [],
         steps=[StepInfo.model_validate(step._asdict()) for step in evidence.records.prepared.steps],
         notes=[*evidence.records.prepared.notes, *_notes(evidence)],
         unscored=counts.people - counts.scored if counts.scored else 0,
         sampled_rows=evidence.reader.sampled_rows,
+    )
+
+
+def _model(model: Model) -> ModelInfo:
+    return ModelInfo(
+        name=model.name,
+        kind=model.kind,
+        sha256=model.sha256,
+        features=model.features,
+        trained_on=model.trained_on,
+        rows_asked=model.calls.rows if model.calls.capacity or model.calls.by_cohort else None,
+        requests=getattr(model.estimator, "requests", None) if model.is_served else None,
     )
 
 
@@ -106,7 +126,7 @@ def _notes(evidence: Evidence) -> list[str]:
         ties = "" if weight else f" {cutoff.tied:,.0f} scored exactly the median, which is not beyond it."
         notes.append(f"The median is that of everyone audited, including people of unknown group.{ties}")
     if not evidence.records.having("id") and not evidence.roles.count:
-        notes.append("Each row was taken for a different person.")
+        notes.append(EACH_ROW)
     elif not evidence.has_repeats and evidence.roles.id:
         notes.append(f"No two audited rows have the same {evidence.roles.id}.")
     if weight:

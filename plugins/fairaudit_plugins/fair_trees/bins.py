@@ -12,6 +12,8 @@ BINS = 256
 MISSING = 0
 #: One bin is for missing values. The last is for the numbers above every edge, or for all other categories.
 MOST_LEVELS = BINS - 2
+#: A rarer category is never named, since a leaf would give away its people's outcomes.
+LEAST_ROWS = 5
 
 
 @dataclass(eq=False)
@@ -69,7 +71,9 @@ def learn_bins(name: str, column: pd.Series, least_rows: int) -> Bins:
     cells, names = _names(column)
     spelt = pd.DataFrame({"name": names, "rows": np.bincount(cells, minlength=len(names))}).sort_values("name")
     merged = spelt.groupby(spelt["name"].map(str.casefold)).agg({"name": "first", "rows": "sum"})
-    common = merged[(merged.index != "") & (merged["rows"] >= least_rows)].nlargest(MOST_LEVELS, "rows")
+    common = merged[(merged.index != "") & (merged["rows"] >= max(least_rows, LEAST_ROWS))].nlargest(
+        MOST_LEVELS, "rows"
+    )
     return CategoryBins(name, common.sort_index()["name"].tolist(), bool(merged["rows"][""]))
 
 

@@ -1,5 +1,6 @@
 """A classifier that shifts another's scores by what the features say of a person's group."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +42,7 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
             default is boosted trees.
         random_state: The seed for the fit and for the draw that breaks near ties. That draw depends only on the seed
             and the row's values.
+        ignore: Columns that `estimator` takes but that the group is not predicted from, such as account numbers.
 
     Attributes:
         classes_: The two classes, in sorted order. The second is the positive one.
@@ -59,6 +61,9 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         True
     """
 
+    #: A model that was saved without this parameter gets it from the class.
+    ignore: Sequence[str] = ()
+
     def __init__(
         self,
         estimator: Any = None,
@@ -67,12 +72,14 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         tolerance: float = 0.02,
         group_estimator: Any = None,
         random_state: int | None = 0,
+        ignore: Sequence[str] = (),
     ) -> None:
         self.estimator = estimator
         self.constraint = constraint
         self.tolerance = tolerance
         self.group_estimator = group_estimator
         self.random_state = random_state
+        self.ignore = ignore
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None, scores: Any = None) -> Self:
         """`scores`, if given, stand in for the estimator's on these rows. Pass out-of-sample ones."""
@@ -96,7 +103,7 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
             return None
         group = group_codes(names, self.groups_)
         frame, scores, codes, group = frame[group >= 0], scores[group >= 0], codes[group >= 0], group[group >= 0]
-        self.encoder_ = Encoder("ordered").fit(frame, group)
+        self.encoder_ = Encoder("ordered").fit(frame.drop(columns=list(self.ignore)), group)
         features = self.encoder_.transform(frame)
         default = HistGradientBoostingClassifier(
             max_iter=60,

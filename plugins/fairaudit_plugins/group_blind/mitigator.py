@@ -16,7 +16,12 @@ def _fit(training: Training, tolerance: float) -> Any:
     from fairaudit_plugins.group_blind.estimator import GroupBlindClassifier
 
     if "problem" not in training.shared:
-        model = GroupBlindClassifier(training.system, constraint=training.constraint, random_state=training.config.seed)
+        model = GroupBlindClassifier(
+            training.system,
+            constraint=training.constraint,
+            random_state=training.config.seed,
+            ignore=training.identifiers,
+        )
         training.shared.update(
             model=model, problem=model.prepare(training.X, training.y, training.groups, training.scores)
         )

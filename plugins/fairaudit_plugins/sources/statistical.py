@@ -1,6 +1,7 @@
 """Stata, SPSS and SAS files, with their value labels."""
 
 import codecs
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,7 @@ def _format_name(written: str) -> str:
 def _must_be_numbers(name: str, request: SourceRequest) -> bool:
     config = request.config
     banded = [spec.rpartition(":")[0] for spec in [*config.sensitive, *config.strata]]
+    banded += [re.split("[<>≤≥]", text)[0] for text in config.where if re.search("[<>≤≥]", text) and "<>" not in text]
     return bool(
         count_wanted([name], [*filter(None, [config.score, config.count, config.selected, config.weight]), *banded])
     )
