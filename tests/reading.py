@@ -46,5 +46,7 @@ def features_of(data, features, **options):
         given.append(rows)
         return [0.5] * len(rows)
 
+    # It then gets every row, and at once.
+    model.decides_by_cohort = True
     audit(data, model=model, features=features, decision=None, threshold=0.5, **options)
     return max(given, key=len)

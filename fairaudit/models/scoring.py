@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import narwhals as nw
@@ -24,14 +25,14 @@ def with_classes(model: Model, records: Records) -> Model:
     """The user's model, knowing which of its classes are positive, and with a memory of its answers if it needs one."""
     table, is_remembered = records.table, _is_costly(model) and not _decides_by_cohort(model.estimator)
     # These are the very rows that are scored first, so that they are asked about once.
-    batches = table.batches(table.frame if is_remembered else table.frame.head(PEEK_ROWS))
-    if (first := next(batches, None)) is None:
+    batches = list(islice(table.batches(table.frame if is_remembered else table.frame.head(PEEK_ROWS)), 2))
+    if not batches:
         raise InputError(f"{table.name} has no rows below its header, so there is nothing to compare.")
-    first = first.filter(~_blank(records, first))
+    first = batches[0].filter(~_blank(records, batches[0]))
     model.calls.by_cohort = _decides_by_cohort(model.estimator)
     if is_remembered:
         model.calls.capacity = math.inf if model.is_served else REMEMBERED_ROWS
-        is_whole = next(batches, None) is None and not records.roles.count
+        is_whole = len(batches) == 1 and not records.roles.count
         look_for_cohorts(model, records.model_inputs(first), is_whole)
     return replace(model, classes=_classes(records, model, first))
 

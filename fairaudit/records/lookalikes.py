@@ -21,7 +21,7 @@ _SYNONYMS = [
     "two or more races|two or more|multiracial",
 ]
 _USUAL = {name: names.partition("|")[0] for names in _SYNONYMS for name in names.split("|")}
-#: As the races are named on an EEO-1 form.
+#: As forms name the races where they ask about ethnicity first.
 _NOT_HISPANIC = re.compile(r"(?<=\w) \((not|non) hispanic( or latino)?\)$")
 _DIGITS = {"1": "yes", "0": "no"}
 

@@ -287,7 +287,8 @@ def test_a_group_with_nobody_held_out_does_not_shift_the_other_groups_names():
     roles = {"sensitive": "group", "label": "label", "features": "skill", "positive_is": "favorable"}
     report = fairaudit.audit(people, **roles, model="logistic", mitigate="spy", plugins=[plugin]).report
     assert [group.name for group in report.attributes[0].groups] == ["b", "c"]
-    assert (report.complete, seen[-1]["a"]) == (True, 1)
+    # A group of one counts as unknown to a mitigator.
+    assert (report.complete, seen[-1][""], sorted(seen[-1].index)) == (True, 1, ["", "b", "c"])
     assert [each.group for each in report.mitigation.alternatives[0].changes] == ["b", "c"]
 
 

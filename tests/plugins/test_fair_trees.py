@@ -259,7 +259,7 @@ def test_each_row_meets_the_rule_of_its_leaf_and_no_other():
 
 
 def test_what_training_never_saw_follows_the_larger_branch():
-    for y, larger in ([0, 0, 0, 1, 1], 0), ([0, 0, 1, 1, 1], 1):
+    for y, larger in ([0, 0, 0, 1, 1] * 3, 0), ([0, 0, 1, 1, 1] * 3, 1):
         numbers, text = pd.DataFrame({"x": y}), pd.DataFrame({"x": np.array(["a", "b"])[y]})
         new = pd.DataFrame({"x": [None, -np.inf, np.inf]})
         assert Tree(0).fit(numbers, y, y).predict(new).tolist() == [larger, 0, 1]
