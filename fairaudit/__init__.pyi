@@ -35,6 +35,8 @@ from .metrics.statistic import Statistic as Statistic
 from .metrics.statistic import StatisticComparison as StatisticComparison
 from .mitigation.base import Mitigator as Mitigator
 from .mitigation.base import Training as Training
+from .mitigation.base import Trial as Trial
+from .mitigation.trials import Trials as Trials
 from .models.loading import ModelLoader as ModelLoader
 from .models.loading import ModelRequest as ModelRequest
 from .records.decision_rule import within_budget as within_budget

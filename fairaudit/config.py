@@ -231,10 +231,21 @@ class Config(Strict, frozen=True):
     strata: Texts = option("COL", "Compare like with like, within each value of this column. It takes bands too.", [])
     profile: Text = option("NAME|FILE", "The checks and their limits.", "default")
     mitigate: Texts = option("NAME", "A mitigator to try, or all.", [])
-    mitigate_for: Texts = option("COL", "A sensitive column to close the gap on. Default: the first.", [])
-    constraint: Constraint | None = option(None, "The gap to close. Default: what the profile checks first.")
-    tolerance: float = option("GAP", "The gap to aim at, as the highest rate less the lowest.", 0.02, ge=0, lt=1)
-    max_loss: float | None = option("LOSS", "The accuracy to give up at most, such as 0.01.", ge=0)
+    mitigate_for: Texts = option("COL", "A sensitive column to close the gap on. Default: the first that fails.", [])
+    candidate: Annotated[list[Any], BeforeValidator(_many)] = option(
+        "SPEC", "Another model, or a column of scores, to set beside the audited system.", []
+    )
+    constraint: Constraint | None = option(None, "The gap to close. Default: that of the profile's check that fails.")
+    tolerance: float | None = option(
+        "GAP", "The gap to aim at, as the highest rate less the lowest. Default: the check's limit.", ge=0, lt=1
+    )
+    volume: Literal["same", "free"] = option(
+        None, "Whether alternatives give the favorable decision as often as the audited system.", "same"
+    )
+    quality: Literal["accuracy", "auc"] | None = option(
+        None, "What alternatives are ranked by. Default: the profile's."
+    )
+    max_loss: float | None = option("LOSS", "The accuracy or AUC to give up at most, such as 0.01.", ge=0)
     save_personal: bool = option(None, "Also save a mitigated model that holds people's rows or rare values.", False)
     call_budget: int | None = option(
         "ROWS", "The further rows that a model may be asked about. Default: 0 if it is served, or else any.", ge=0
@@ -351,6 +362,10 @@ def merged(under: Any, over: Any) -> Any:
 
 def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths are relative to the file. A bare word that names nothing there is a plugin, model or profile."""
+    if specs := _many(values.get("candidate", [])):
+        # Anything else is a column, a module or an address.
+        files = [spec for spec in specs if isinstance(spec, str) and os.path.exists(folder / spec)]  # noqa: PTH110
+        values["candidate"] = [str(folder / spec) if spec in files else spec for spec in specs]
     engagement = values.get("engagement")
     for table, name in [*((values, name) for name in ("data", "model", "profile", *_PATHS)), (engagement, "logo")]:
         if not isinstance(table, dict) or not isinstance(value := table.get(name), str) or "://" in value:

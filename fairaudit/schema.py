@@ -433,14 +433,32 @@ class Interval(Record):
 
 
 class Setting(Record):
-    """A mitigator at one strength. Quality is accuracy or RMSE. The intervals are on the held-out people."""
+    """A mitigator at one strength. The intervals are on the held-out people."""
 
     strength: float | None
+    label: str | None = None
+    """For a search, what was tried."""
+    fitted_on: PeopleOrNone = None
+    """For a search, the people that it was fitted on. One that was dropped early has no held-out figures."""
     chosen: bool
     validation_quality: Number
     validation_gap: Number
     quality: Interval
     gap: Interval
+    checked: list[Number] = []
+    """For each check that was aimed at, its value between the highest and the lowest group of held-out people."""
+
+
+class Selection(Record):
+    """Who gets the favorable decision. A bad rate is the share of some people whose true outcome is unfavorable."""
+
+    volume: float
+    bad_rate: Number
+    swapped_in: People
+    """Those who get it, and did not from the audited system."""
+    bad_rate_in: Number
+    swapped_out: People
+    bad_rate_out: Number
 
 
 class Change(Record):
@@ -464,6 +482,11 @@ class Alternative(Record):
     settings: list[Setting]
     narrowing: Interval | None = None
     """The unmitigated gap less the chosen setting's."""
+    quality_change: Interval | None = None
+    """Its quality less the audited system's, with a paired interval."""
+    selection: Selection | None = None
+    other_gaps: dict[str, Interval] = {}
+    """The gap by each attribute that was not aimed at."""
     p_value: Number = None
     p_holm: Number = None
     confirmed: bool = False
@@ -472,7 +495,15 @@ class Alternative(Record):
     verdict: AuditVerdict
     """Of the profile's checks, on the held-out people."""
     failing: list[str]
+    new_failures: list[str] = []
+    """In words, each check that it fails and the audited system does not."""
     ruled_out: str | None = None
+    threshold: float | None = None
+    """The score from which it gives the positive decision, unless it has a rule of its own."""
+    splits_ties: bool = False
+    """Whether some people at the threshold itself are chosen by lot."""
+    ordinary: str | None = None
+    """Where the file holds the user's own kind of model alone, the name of its class."""
     file: str | None = None
     not_saved: str | None = None
     charts: list[Chart] = []
@@ -483,6 +514,14 @@ class Alternative(Record):
         return next(setting for setting in self.settings if setting.chosen)
 
 
+class Target(Record):
+    """A check that alternatives aim to clear."""
+
+    metric: str
+    at_least: Number
+    at_most: Number
+
+
 class Mitigation(Record):
     """The search for a less discriminatory alternative."""
 
@@ -490,7 +529,12 @@ class Mitigation(Record):
     constraint: str
     tolerance: float
     max_loss: float | None
-    quality: Literal["accuracy", "rmse"]
+    quality: Literal["accuracy", "auc", "rmse"]
+    checks: list[Target] = []
+    """The profile's checks that were aimed at. The tolerance then follows from them, with a margin."""
+    same_volume: bool = False
+    labeled: PeopleOrNone = None
+    """Where not all the held-out people have a true outcome, those who do. Quality is measured on them alone."""
     training: People = 0
     validation: People = 0
     held_out: People = 0
@@ -505,6 +549,41 @@ class Mitigation(Record):
     not_applicable: list[NotAssessed] = []
     recommended: str | None = None
     conclusion: str = ""
+
+
+class Candidate(Record):
+    """A model or a column of scores. The differences from the audited system have paired intervals."""
+
+    name: str
+    sentence: str = ""
+    sha256: str | None = None
+    quality: Interval
+    gap: Interval
+    quality_change: Interval | None = None
+    narrowing: Interval | None = None
+    """The audited system's gap less this one's."""
+    p_value: Number = None
+    selection: Selection
+    changes: list[Change] = []
+    other_gaps: dict[str, Interval]
+    verdict: AuditVerdict
+    failing: list[str]
+    new_failures: list[str] = []
+
+
+class Candidates(Record):
+    """The user's other systems, on the same people as the audited one."""
+
+    attribute: str
+    constraint: str
+    quality: Literal["accuracy", "auc", "rmse"]
+    people: People
+    labeled: People
+    left_out: People
+    """The audited people for whom some candidate has no score."""
+    too_small: list[str]
+    audited: Candidate
+    others: list[Candidate]
 
 
 class PackedMeasurements(Record):
@@ -548,6 +627,7 @@ class Report(Record):
     charts: list[Chart]
     tables: list[Table]
     mitigation: Mitigation | None = None
+    candidates: Candidates | None = None
     baseline: Baseline | None = None
     accepted: list[Acceptance] = []
     verdict_if_accepted: AuditVerdict | None = None

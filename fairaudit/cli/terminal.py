@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 import shutil
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 _COLORS = {"fail": "red", "pass": "green"}
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+#: A log hears of a long step no more often than this.
+LOG_SECONDS = 10
 MOST_FINDINGS = 4
 
 
@@ -36,9 +40,9 @@ def complain(text: str) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[..., None]]:
-    """A spinner with the current step, and a bar where that has a total. On a terminal only."""
+    """A spinner with the current step, and a bar where that has a total. A log gets a line for those alone."""
     if not sys.stderr.isatty():
-        yield lambda *_: None
+        yield _log_line()
         return
     from rich.columns import Columns
     from rich.console import Console
@@ -51,6 +55,17 @@ def progress() -> Iterator[Callable[..., None]]:
 
     with Console(stderr=True).status("Starting") as status:
         yield show
+
+
+def _log_line() -> Callable[..., None]:
+    written: dict[str, float] = {}
+
+    def write(step: str, done: int = 0, total: int = 0) -> None:
+        if total and time.monotonic() - written.get(step, -math.inf) >= LOG_SECONDS:
+            written[step] = time.monotonic()
+            print(f"{step} ({done:,} of {total:,} done)", file=sys.stderr, flush=True)
+
+    return write
 
 
 def summarise(report: Report) -> None:
@@ -91,6 +106,10 @@ def summarise(report: Report) -> None:
         say()
         name = report.mitigation.recommended
         say(f"{f'Recommended alternative ({name})' if name else 'Alternative'}: {report.mitigation.conclusion}")
+    if report.candidates:
+        say()
+        for candidate in report.candidates.others:
+            say(candidate.sentence)
     if notes := [*report.cautions, *unassessed(view)]:
         say()
     for note in notes:

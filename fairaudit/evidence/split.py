@@ -24,12 +24,14 @@ LEAST_PEOPLE = 20
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class People:
-    """Records in memory, one for each row that a person has. `y` is the label: 0 and 1, or a quantity."""
+    """Records in memory, one for each row that a person has. `y` is the label: 0 and 1, a quantity, or NaN."""
 
     #: The tally of the records that they come from.
     tally: Tally
     frame: pd.DataFrame
     y: Array
+    #: As the tally has it.
+    decision: Array
     groups: Array
     #: The row that each came from. With --count, several share one.
     row: Array
@@ -41,7 +43,7 @@ class People:
 
     def take(self, which: Array) -> "People":
         frame = self.frame.iloc[which].reset_index(drop=True)
-        arrays = {name: getattr(self, name)[which] for name in ("y", "groups", "row", "person")}
+        arrays = {name: getattr(self, name)[which] for name in ("y", "decision", "groups", "row", "person")}
         return People(tally=self.tally, frame=frame, **arrays)
 
     @cached_property
@@ -58,7 +60,9 @@ class People:
     def sensitive_features(self) -> pd.DataFrame:
         """Each sensitive column's group names, with None where the group is not known."""
         columns = zip(self.tally.records.having("group"), self.tally.coding.groups.values(), self.groups.T, strict=True)
-        return pd.DataFrame({column.name: found.named(codes) for column, found, codes in columns}, dtype=object)
+        return pd.DataFrame(
+            {column.name: found.named(codes) for column, found, codes in columns}, index=self.frame.index, dtype=object
+        )
 
     def as_records(self, outputs: pd.DataFrame | dict[str, Array]) -> Records:
         """As records to audit, with these decisions and scores."""
@@ -89,29 +93,53 @@ class Split:
         return X.assign(**{name: pooled(X[name], keys) for name, keys in self.common.items()})
 
 
-def split(tally: Tally, seed: int) -> Split:
+def audited_people(tally: Tally) -> People:
+    people, copies = _records(tally)
+    return people.take(np.repeat(np.arange(len(people)), copies))
+
+
+def _records(tally: Tally) -> tuple[People, Array]:
+    """Each record, and the number of audited people that it stands for."""
+    batch = tally.records.table.collect(tally.records.table.frame)
+    rows, frame = RowReader(tally, 0).code(batch), batch.to_pandas().drop(columns="count", errors="ignore")
+    people = People(
+        tally=tally,
+        frame=frame,
+        y=rows.label,
+        decision=rows.decision,
+        groups=rows.groups,
+        row=rows.position,
+        person=rows.person,
+    )
+    return people, np.where(~np.isnan(rows.weight) & (rows.decision >= 0), rows.count, 0).astype(int)
+
+
+def split(tally: Tally, seed: int, with_unlabeled: bool = False) -> Split:
     """Stratified by groups and label, and the same whatever the order of the rows."""
     records, total = tally.records, tally.people[tally.audited & (tally.label >= 0)].sum()
-    if not LEAST_PEOPLE <= total <= MAX_PEOPLE:
+    most = tally.people[tally.audited].sum() if with_unlabeled else total
+    if total < LEAST_PEOPLE or most > MAX_PEOPLE:
         raise InputError(
             f"training needs between {LEAST_PEOPLE} and {MAX_PEOPLE:,} people with a label, and there are "
-            f"{total:,.0f}. " + ("Give a random sample of the rows." if total > MAX_PEOPLE else "Give more rows.")
+            + (
+                f"{most:,.0f}. Give a random sample of the rows."
+                if most > MAX_PEOPLE
+                else f"{total:,.0f}. Give more rows."
+            )
         )
-    batch = records.table.collect(records.table.frame)
-    rows, frame = RowReader(tally, seed).code(batch), batch.to_pandas().drop(columns="count", errors="ignore")
-    usable = ~np.isnan(rows.label * rows.weight) & (rows.decision >= 0)
+    people, copies = _records(tally)
+    frame, copies = people.frame, copies if with_unlabeled else copies * ~np.isnan(people.y)
     keys = {column.name: column.key for column in records.having("input")}
     content = [keys[name] for name in sorted(records.inputs.features)]
     content += records.keys("decision", "score") + records.keys("stratum", "weight", "probability")
     row_hash = row_hashes(frame[content])
     identity = row_hashes(frame[[keys[name] for name in records.inputs.identity]])
-    order = np.lexsort([identity, row_hash, rows.label, *rows.groups.T, rows.person])
-    chosen = np.repeat(order, np.where(usable, rows.count, 0).astype(int)[order])
-    people = People(tally=tally, frame=frame, y=rows.label, groups=rows.groups, row=rows.position, person=rows.person)
+    order = np.lexsort([identity, row_hash, people.y, *people.groups.T, people.person])
+    chosen = np.repeat(order, copies[order])
     people = people.take(chosen)
 
     random = np.random.default_rng(seed)
-    bands = people.y if tally.coding.label else np.digitize(people.y, np.quantile(people.y, [0.25, 0.5, 0.75]))
+    bands = people.y if tally.coding.label else np.digitize(people.y, np.nanquantile(people.y, [0.25, 0.5, 0.75]))
     unit = _units(people, row_hash[chosen])
     if unit[-1] + 1 < LEAST_PEOPLE:
         raise InputError(f"training needs {LEAST_PEOPLE} people with a label, and the rows are of {unit[-1] + 1}.")
@@ -135,7 +163,11 @@ def _units(people: People, row_hash: Array) -> Array:
         return number_people(people.person)
     if not people.tally.records.inputs.features:
         return np.arange(len(people))
-    changes = (np.diff(row_hash) != 0) | (np.diff(people.y) != 0) | np.diff(people.groups, axis=0).any(axis=1)
+    changes = (
+        (np.diff(row_hash) != 0)
+        | (np.diff(np.nan_to_num(people.y, nan=-1)) != 0)
+        | np.diff(people.groups, axis=0).any(axis=1)
+    )
     record = np.append(0, np.cumsum(changes))
     records = record[-1] + 1
     are_copies = 100 <= records <= len(people) / 1.5 and tell_apart(row_hash, records)

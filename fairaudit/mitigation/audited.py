@@ -1,6 +1,7 @@
 """The audited system as the comparison of mitigators needs it: what it says of people whom it has not seen."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,11 +17,13 @@ from fairaudit.evidence.evidence import Evidence
 from fairaudit.evidence.split import FOLDS, People, Split, split
 from fairaudit.mitigation.contents import texts
 from fairaudit.mitigation.estimators import Audited, Blinded
+from fairaudit.mitigation.ordinary import narrowed
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.models.reference import reference_model
 from fairaudit.models.scoring import outputs
 from fairaudit.preprocessing.rare import RARE
 from fairaudit.records.decision_rule import DecisionRule
+from fairaudit.stats import Array
 
 TRIAL_ROWS = 2000
 
@@ -32,9 +35,11 @@ class AuditedSystem:
     seed: int
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "AuditedSystem":
+    def of(cls, evidence: Evidence, with_unlabeled: bool = False) -> "AuditedSystem":
         seed = evidence.config.seed
-        return cls(evidence=evidence, split=evidence.training_split or split(evidence.tally, seed), seed=seed)
+        return cls(
+            evidence=evidence, split=evidence.training_split or split(evidence.tally, seed, with_unlabeled), seed=seed
+        )
 
     @property
     def columns(self) -> list[str]:
@@ -72,7 +77,7 @@ class AuditedSystem:
         if not self.evidence.at_median or self.evidence.roles.task == "regression":
             return None
         scores, position = np.unique(-self.sign * self.training_outputs["score"].to_numpy(float), return_inverse=True)
-        gains = np.cumsum(np.bincount(position, 2 * self.split.training.y - 1))
+        gains = np.cumsum(np.bincount(position, np.nan_to_num(2 * self.split.training.y - 1)))
         return float(-self.sign * scores[gains.argmax()])
 
     @cached_property
@@ -99,6 +104,16 @@ class AuditedSystem:
         if self.clone is None:
             return reference_model("boosting", self.evidence.roles.task, self.seed)
         return clone(self.clone)
+
+    def retrainable(self, features: Sequence[str]) -> Any:
+        """As `unfitted`, for some of the features alone. The user's own then has no sensitive column either."""
+        if not isinstance(own := self.clone, Blinded):
+            return self.unfitted()
+        names = dict(zip(own.columns, own.names or own.columns, strict=True))
+        columns = [name for name in own.columns if name in features]
+        kept = [names[name] for name in columns]
+        estimator = narrowed(own.estimator, list(names.values()), kept, meets_unseen=bool(self.memorised))
+        return Blinded(estimator, columns, own.names and kept, {}, own.classes)
 
     @property
     def unfitted_name(self) -> str:
@@ -129,7 +144,7 @@ class AuditedSystem:
             blinded = Blinded(estimator, model.features, model.own_names, constants, classes)
             # Some need more than X and y, such as a validation set for early stopping.
             with warnings.catch_warnings(action="ignore"):
-                clone(blinded).fit(people.inputs[:TRIAL_ROWS], people.y[:TRIAL_ROWS])
+                clone(blinded).fit(people.inputs.iloc[self._trial_rows], people.y[self._trial_rows])
         except Exception:
             return None
         return blinded
@@ -143,17 +158,21 @@ class AuditedSystem:
         people, model, common = self.split.training, self.evidence.model, self.split.common
         if self.clone is None or model is None or model.trained_on or not common:
             return list(common)
-        X, y = people.inputs[:TRIAL_ROWS], people.y[:TRIAL_ROWS]
+        X, y = people.inputs.iloc[self._trial_rows], people.y[self._trial_rows]
         with warnings.catch_warnings(action="ignore"):
             held = texts(clone(self.clone).fit(X, y))
             names = [name for name in common if X[name].dtype == "category" or held & set(map(spelling.key, X[name]))]
             with suppress(Exception):
-                hidden = self.split.training_features[:TRIAL_ROWS]
+                hidden = self.split.training_features.iloc[self._trial_rows]
                 clone(self.clone).fit(
-                    X.assign(**{name: hidden[name].mask(hidden.index == 0, RARE) for name in names}), y
+                    X.assign(**{name: hidden[name].mask(hidden.index == hidden.index[0], RARE) for name in names}), y
                 )
                 return names
         return []
+
+    @property
+    def _trial_rows(self) -> Array:
+        return np.flatnonzero(~np.isnan(self.split.training.y))[:TRIAL_ROWS]
 
     @cached_property
     def _twins(self) -> list[Any]:

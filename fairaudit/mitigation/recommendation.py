@@ -4,13 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from fairaudit import stats
 from fairaudit.checks.assessment import Assessment
+from fairaudit.checks.verdicts import GroupVerdict
 from fairaudit.formats import number, series
-from fairaudit.mitigation.outcomes import levels_down
-from fairaudit.mitigation.search import Fitted, Search
-from fairaudit.schema import Change, GroupUse, Unit
+from fairaudit.mitigation import tradeoffs
+from fairaudit.mitigation.aim import Goal
+from fairaudit.mitigation.outcomes import Outcomes, levels_down
+from fairaudit.mitigation.quality import TITLES, Z
+from fairaudit.mitigation.search import Search
+from fairaudit.mitigation.trials import Fitted
+from fairaudit.schema import Change, GroupUse
 from fairaudit.stats import ALPHA, Estimate
+
+#: How far an alternative's volume may be from the audited system's.
+MOST_VOLUME_CHANGE = 0.02
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,6 +33,7 @@ class Tried:
     p_value: float
     changes: list[Change]
     assessment: Assessment
+    new_failures: list[GroupVerdict]
 
     @property
     def name(self) -> str:
@@ -30,7 +41,7 @@ class Tried:
 
     @property
     def levels_down(self) -> bool:
-        return levels_down(self.changes, self.fitted.chosen.held_out) and self.narrowing.value > 0
+        return levels_down(self.changes, self.fitted.held_out) and self.narrowing.value > 0
 
 
 class Recommendation(NamedTuple):
@@ -41,10 +52,10 @@ class Recommendation(NamedTuple):
     ruled_out: Mapping[Tried, str | None]
 
 
-def recommend(tried: Sequence[Tried], search: Search, attribute: str, bars_group: bool) -> Recommendation:
-    """They are ranked on the validation people. The held-out ones can only veto."""
+def recommend(tried: Sequence[Tried], search: Search, bars_group: bool) -> Recommendation:
+    """They are ranked on the validation people. The held-out ones can only veto, or show a new failure."""
     p_holm = dict(zip(tried, stats.holm([candidate.p_value for candidate in tried]), strict=True))
-    ruled_out, is_first_choice = {}, True
+    ruled_out, is_first_choice, aim, before = {}, True, search.aim, search.before
     for candidate in sorted(tried, key=lambda candidate: search.merit(candidate.fitted.chosen)):
         objection = _objection(candidate, search, bars_group)
         # The first choice was made without the held-out people, so only those after it pay for being one of many.
@@ -55,14 +66,18 @@ def recommend(tried: Sequence[Tried], search: Search, attribute: str, bars_group
                 objection = "does not narrow the gap clearly enough, given how many were tried"
             is_first_choice = False
         ruled_out[candidate] = objection
-    name, gap = None, search.unmitigated.held_out.gap.value
+    eligible, name = [candidate for candidate, objection in ruled_out.items() if not objection], None
     if not tried:
         conclusion = "None found: no mitigator could be tried."
-    elif gap <= search.tolerance:
-        within = f"which is within the tolerance of {number(search.tolerance, 'points')}"
-        conclusion = f"None needed: the gap by {attribute} is {number(gap, 'points')} on the held-out people, {within}."
-    elif best := next((candidate for candidate, objection in ruled_out.items() if not objection), None):
-        name, conclusion = best.name, _case_for(best, search, attribute)
+    elif not aim.failed and not aim.missed(before):
+        goal = aim.hardest(before)
+        conclusion = (
+            f"None needed: the {_title(goal)} by {aim.attribute} is {_figure(goal, before)} on the held-out people, "
+            f"which is within {_bound(goal)}."
+        )
+    elif eligible:
+        best = min(eligible, key=lambda one: (aim.excess(one.fitted.chosen.validation) > 0, bool(one.new_failures)))
+        name, conclusion = best.name, _case_for(best, eligible, search)
     elif len(tried) == 1:
         conclusion = f"None found: {tried[0].name} {ruled_out[tried[0]]}."
     else:
@@ -70,40 +85,71 @@ def recommend(tried: Sequence[Tried], search: Search, attribute: str, bars_group
     return Recommendation(name=name, conclusion=conclusion, p_holm=p_holm, ruled_out=ruled_out)
 
 
-def failing_groups(assessment: Assessment) -> list[str]:
-    failing = [found.group for found in assessment.verdicts if found.verdict == "fail"]
-    singles = [group for group in failing if len(group.parts) == 1]
-    return list(dict.fromkeys(str(group.name) for group in singles or failing))
-
-
 def _objection(candidate: Tried, search: Search, bars_group: bool) -> str | None:
-    before, after = search.unmitigated, candidate.fitted.chosen
+    before, after = search.before, candidate.fitted.held_out
     if candidate.fitted.mitigator.baseline:
         return "is only a baseline"
     if candidate.uses_group == "decision" and bars_group:
         return "uses the group to decide, which the profile bars"
-    if not after.held_out.is_useful(before.held_out, search.max_loss):
-        return "predicts little better than one answer for everyone"
-    loss = max(after.validation.loss(before.validation), after.held_out.loss(before.held_out))
+    # A rule that was set on other people misses the volume a little by chance.
+    by_chance = Z * np.sqrt(np.mean(before.decision != after.decision) / len(after.y))
+    if search.is_volume_fixed and abs(after.volume - before.volume) > max(MOST_VOLUME_CHANGE, by_chance):
+        return "cannot keep to the audited system's volume"
+    if not after.is_useful(before, search.max_loss, search.is_volume_fixed):
+        return f"predicts little better than {'a lottery' if search.is_volume_fixed else 'one answer for everyone'}"
+    loss = max(candidate.fitted.chosen.validation.loss(search.validated), after.loss(before))
     return "loses more than the most that was allowed" if search.is_too_costly(loss) else None
 
 
-def _case_for(best: Tried, search: Search, attribute: str) -> str:
-    before, after = search.unmitigated.held_out, best.fitted.chosen.held_out
-    quality: tuple[str, Unit] = ("accuracy", "share") if after.prediction is None else ("the RMSE", "number")
+def _case_for(best: Tried, eligible: Sequence[Tried], search: Search) -> str:
+    before, after, aim = search.before, best.fitted.held_out, search.aim
+    goal, (quality, unit) = aim.hardest(before), TITLES[after.kind]
+    if goal.limit:
+        figures = f"{_figure(goal, before)} to {_figure(goal, after)}"
+        move = f"takes the {_title(goal)} by {aim.attribute} from {figures}, and"
+    else:
+        gaps = f"{number(before.gap.value, 'points', bare=True)} to {number(after.gap.value, 'points')}"
+        move = f"narrows the {after.constraint.replace('-', ' ')} gap by {aim.attribute} from {gaps}, and takes"
+    volumes = [one.volume if not search.trainer.evidence.adverse else 1 - one.volume for one in (after, before)]
     parts = [
-        f"{best.fitted.mitigator.title} narrows the {after.constraint.replace('-', ' ')} gap by {attribute} from "
-        f"{number(before.gap.value, 'points', bare=True)} to {number(after.gap.value, 'points')}, and takes "
-        f"{quality[0]} from {number(before.quality.value, quality[1])} to {number(after.quality.value, quality[1])}, "
-        f"on {len(after.y):,} held-out people."
+        f"{best.fitted.mitigator.title} {move} {quality} from {number(before.quality.value, unit)} to "
+        f"{number(after.quality.value, unit)}, on {len(after.y):,} held-out people"
+        + (" and at the same volume." if search.is_volume_fixed else ".")
     ]
-    if (excess := after.gap.value - search.tolerance) > 0:
-        degree = "still" if excess > 0.001 else "just"
-        parts.append(f"That is {degree} above the tolerance of {number(search.tolerance, 'points')}.")
+    if not search.is_volume_fixed and after.kind != "rmse":
+        shares = [number(volume, "share") for volume in volumes]
+        parts.append(f"It gives the favorable decision to {shares[0]} of them, against {shares[1]} today.")
+    if aim.missed(after):
+        missed = aim.hardest(after)
+        degree = "still" if missed.shortfall(after) - missed.allowed > 0.001 else "just"
+        subject = "That" if missed is goal or not missed.limit else f"The {_title(missed)}, {_figure(missed, after)},"
+        parts.append(f"{subject} is {degree} {'past' if missed.limit else 'above'} {_bound(missed)}.")
     if best.uses_group == "decision":
         parts.append("It uses a person's group to decide, which some laws forbid.")
     if best.levels_down:
         parts.append("It gets there only by making a group worse off.")
-    if failing := failing_groups(best.assessment):
+    if fresh := best.new_failures:
+        parts.append(f"It would newly fail by creating {series(tradeoffs.in_words(fresh), 99)}.")
+        parts += filter(None, [tradeoffs.conflict(fresh, before, after, aim.attribute)])
+        if gentle := next((candidate for candidate in eligible if not candidate.new_failures), None):
+            figure = _figure(goal, gentle.fitted.held_out)
+            parts.append(f"The best that fails nothing new is {gentle.name}, which gets only to {figure}.")
+    if failing := tradeoffs.still_failing(best.assessment, fresh):
         parts.append(f"Checks would still fail for {series(failing)}.")
     return " ".join(parts)
+
+
+def _title(goal: Goal) -> str:
+    return goal.limit.metric.title.lower().removeprefix("like-for-like ") if goal.limit else "gap"
+
+
+def _figure(goal: Goal, outcomes: Outcomes) -> str:
+    return number(goal.value(outcomes), "ratio" if goal.is_ratio else "points")
+
+
+def _bound(goal: Goal) -> str:
+    if goal.limit is None or not goal.is_ratio:
+        return f"the {'limit' if goal.limit else 'tolerance'} of {number(goal.allowed, 'points')}"
+    return (
+        f"the limit of {number(goal.limit.at_least if goal.limit.at_least > -np.inf else goal.limit.at_most, 'ratio')}"
+    )

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fairaudit import spelling
 from fairaudit.errors import InputError, did_you_mean
-from fairaudit.preprocessing import is_numeric, positive_scores
+from fairaudit.preprocessing import is_numeric, positive_scores, row_draws
 from fairaudit.preprocessing.inputs import each_distinct
 from fairaudit.preprocessing.rare import RARE, pooled
 from fairaudit.records.decision_rule import DecisionRule, share_budget
@@ -31,6 +31,7 @@ class SavedModel(BaseEstimator):
     #: A model that was saved without these parameters gets them from the class.
     numbers: dict[str, dict[str, Any]] | None = None
     common: dict[str, list[str]] | None = None
+    tie_share: float | None = None
 
     def __init__(
         self,
@@ -46,6 +47,7 @@ class SavedModel(BaseEstimator):
         format_version: int = 1,
         numbers: dict[str, dict[str, Any]] | None = None,
         common: dict[str, list[str]] | None = None,
+        tie_share: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.columns = columns
@@ -64,6 +66,8 @@ class SavedModel(BaseEstimator):
         self.numbers = numbers
         #: For each column that had rare values, the spelling keys of the others. A rare group counts as unknown.
         self.common = common
+        #: Of the people whose score is the threshold itself, the share who are positive, by a draw from their row.
+        self.tie_share = tie_share
 
     @property
     def feature_names_in_(self) -> Array:
@@ -112,12 +116,16 @@ class SavedModel(BaseEstimator):
         text = column.str.strip()
         return text.where(text != "")
 
-    def decisions(self, X: pd.DataFrame) -> Array:
-        """0 and 1, or a quantity, for rows that `prepare` made."""
+    def decisions(self, X: pd.DataFrame, scores: Array | None = None) -> Array:
+        """0 and 1, or a quantity, for rows that `prepare` made. Their `scores` spare it working those out again."""
         rule = DecisionRule(threshold=self.threshold, budget=None if self.budget is None else share_budget(self.budget))
-        if self.classes is not None and rule.is_given:
-            return rule.decide(positive_scores(self.estimator, X)).astype(int)
-        return np.asarray(self.estimator.predict(X))
+        if self.classes is None or not rule.is_given:
+            return np.asarray(self.estimator.predict(X))
+        scores = positive_scores(self.estimator, X) if scores is None else scores
+        positive = rule.decide(scores)
+        if self.tie_share is not None:
+            positive &= (scores > self.threshold) | (row_draws(X, None) < self.tie_share)
+        return positive.astype(int)
 
     def predict(self, rows: Any) -> Array:
         decisions = self.decisions(self.prepare(rows))
@@ -132,7 +140,7 @@ class SavedModel(BaseEstimator):
         return np.asarray(self.estimator.decision_function(self.prepare(rows)))
 
 
-def serialise(model: SavedModel) -> bytes:
+def serialise(model: Any) -> bytes:
     import skops.io
 
     return bytes(skops.io.dumps(model, compression=8))

@@ -8,7 +8,7 @@ from fairaudit import spelling
 from fairaudit.errors import one_line
 from fairaudit.mitigation import contents
 from fairaudit.mitigation.audited import AuditedSystem
-from fairaudit.mitigation.estimators import Audited
+from fairaudit.mitigation.estimators import Audited, Blinded
 from fairaudit.mitigation.saved import SavedModel, serialise
 from fairaudit.preprocessing import is_numeric
 from fairaudit.preprocessing.rare import LEAST_PEOPLE, people_with
@@ -18,8 +18,8 @@ from fairaudit.preprocessing.rare import LEAST_PEOPLE, people_with
 class Saver:
     system: AuditedSystem
 
-    def save(self, model: SavedModel) -> bytes | str:
-        """The file's content, or why there is none."""
+    def save(self, model: SavedModel, ordinary: bool) -> bytes | str:
+        """The file's content, or why there is none. An `ordinary` one is the user's own estimator alone."""
         if any(getattr(part, "is_served", False) is True for part in contents.parts(model)):
             return "It adjusts the scores of a served model, which no file can hold."
         if name := contents.nameless_code(model):
@@ -27,7 +27,7 @@ class Saver:
         if not self.system.evidence.config.save_personal and (personal := self._personal(model.estimator)):
             return f"{personal} To save it all the same, add --save-personal."
         try:
-            return serialise(model)
+            return serialise(model.estimator.estimator_ if ordinary and isinstance(model.estimator, Blinded) else model)
         except Exception as error:
             return f"skops cannot save the audited model inside it ({one_line(error)})."
 

@@ -5,28 +5,33 @@ from functools import cached_property
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import pandas as pd
 
 from fairaudit import spelling
-from fairaudit.config import Constraint
+from fairaudit.config import Config
 from fairaudit.errors import NotApplicable
 from fairaudit.evidence.evidence import Evidence
-from fairaudit.evidence.split import People
+from fairaudit.mitigation.aim import Aim
 from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.base import Mitigator, Training
+from fairaudit.mitigation.estimators import Blinded
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.preprocessing import group_names, is_numeric
 from fairaudit.preprocessing.rare import LEAST_PEOPLE, common_values, pooled
 from fairaudit.records.sensitive import MAX_GROUPS
 from fairaudit.schema import GroupUse
-from fairaudit.stats import Array
 from fairaudit.tables.batch import Batch
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Trainer:
     system: AuditedSystem
-    constraint: Constraint
+    aim: Aim
+    #: The share who should get the positive decision, unless that is free.
+    volume: float | None = None
+    #: Why only the mitigators that take partial data can be tried.
+    partly_known: str | None = None
     #: Whether a mitigator is given one value in place of a feature's rare ones, so that it cannot keep them.
     hides_rare: bool = True
 
@@ -44,8 +49,8 @@ class Trainer:
         return float(self.system.rule.budget.amount) if self.system.rule.budget else None
 
     @cached_property
-    def training_groups(self) -> Array:
-        return self.groups(self.system.split.training)
+    def config(self) -> Config:
+        return self.evidence.config.model_copy(update={"tolerance": self.aim.tolerance})
 
     @cached_property
     def _common_groups(self) -> dict[str, list[str]]:
@@ -60,13 +65,9 @@ class Trainer:
         groups = self.system.split.training.sensitive_features
         return groups.assign(**{name: pooled(groups[name], keys, None) for name, keys in self._common_groups.items()})
 
-    def groups(self, people: People) -> Array:
-        """The name of each person's group among those to equalise."""
-        return group_names(people.sensitive_features[list(self.evidence.roles.targets)])
-
     def refuse_unsuited(self, mitigator: Mitigator) -> None:
         counts = self.evidence.everyone.counts
-        if reason := self.evidence.unmet(mitigator.needs):
+        if reason := (not mitigator.partial_data and self.partly_known) or self.evidence.unmet(mitigator.needs):
             raise NotApplicable(reason)
         if "features" in mitigator.needs and not self.features:
             raise NotApplicable("Every feature is a sensitive column.")
@@ -80,10 +81,13 @@ class Trainer:
         inherited = "score" in mitigator.needs and set(self.system.columns) & set(self.evidence.protected)
         return "decision" if inherited else mitigator.uses_group
 
-    def training(self, mitigator: Mitigator, without: int | None) -> Training:
-        """The training people, less the fold `without`."""
+    def training(self, mitigator: Mitigator, without: int | None, share: float = 1) -> Training:
+        """The training people who have a label, less the fold `without`, or a `share` of them."""
         system, roles, records = self.system, self.evidence.roles, self.evidence.records
-        people, keep, reader = system.split.training, system.split.folds != without, self.wrap(mitigator, None)
+        people, reader = system.split.training, self.wrap(mitigator, None)
+        # They are in random order.
+        keep = (system.split.folds != without) & ~np.isnan(people.y) & (people.numbers <= share * people.numbers.max())
+        targets = [name for name in self.aim.targets if name in people.sensitive_features]
         adjusts, batch = "score" in mitigator.needs, Batch(nw.from_native(people.frame))
 
         def kept(frame: pd.DataFrame) -> pd.DataFrame:
@@ -92,22 +96,24 @@ class Trainer:
         return Training(
             X=reader.prepare(kept(people.inputs)),
             y=people.y[keep].astype(int if roles.task == "classification" else float),
-            groups=group_names(kept(self._learned_groups[list(roles.targets)])),
+            groups=group_names(kept(self._learned_groups[targets])),
             sensitive_features=kept(self._learned_groups),
             features=self.features if "features" in mitigator.needs else [],
             sensitives=list(reader.groups),
-            targets=[name for name, rule in reader.groups.items() if rule["column"] in roles.targets],
+            targets=[name for name, rule in reader.groups.items() if rule["column"] in targets],
             identity=list(records.inputs.identity) if mitigator.whole_rows else [],
             identifiers=[name for name in records.inputs.identifiers if name in reader.columns],
             columns={own.name: self.evidence.reader.values(batch, own)[keep] for own in records.having("plugin")},
             system_uses_group=not set(self.evidence.features).isdisjoint(self.evidence.protected),
             estimator=system.unfitted(),
+            retrainable=system.retrainable,
             system=system.frozen(without) if adjusts else None,
             scores=system.sign * system.training_outputs["score"].to_numpy(float)[keep] if adjusts else None,
             task=roles.task,
-            constraint=self.constraint,
+            constraint=self.aim.constraint,
             budget=self.budget,
-            config=self.evidence.config,
+            volume=self.volume,
+            config=self.config,
         )
 
     def wrap(self, mitigator: Mitigator, estimator: Any) -> SavedModel:
@@ -147,7 +153,8 @@ class Trainer:
             threshold=records.rule.threshold if same_scale else None,
             budget=self.budget,
             numbers={name: self._styles[name] for name in columns if name in self._styles and is_numeric(inputs[name])},
-            common=common,
+            # An ordinary model is shipped without this wrapper, so it must be judged without it.
+            common={} if mitigator.ordinary and isinstance(estimator, Blinded) else common,
         )
 
     def _common(self, mitigator: Mitigator) -> dict[str, list[str]]:

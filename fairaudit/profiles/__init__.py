@@ -95,6 +95,8 @@ class Profile(Strict):
     combine: list[Combination] = Field(default_factory=list)
     #: Keeps a mitigator that needs a person's group to decide from being recommended.
     bars_group_at_decision: bool = False
+    #: What alternatives are ranked by, where the audited system has scores.
+    quality: Literal["accuracy", "auc"] = "accuracy"
     checks: list[Check] = Field(default_factory=list)
     sections: list[Section] = Field(default_factory=list)
     public_summary: PublicSummary | None = None

@@ -10,6 +10,7 @@ _CONFLICTS = [("weight", "budget"), ("group_probability", "strata"), ("group_pro
 #: A summary table has its decisions, and no person's row.
 _CONFLICTS += [("selected", name) for name in ("decision", "score", "model", "label", "positive", "negative")]
 _CONFLICTS += [("one_per_person", "selected"), ("one_per_person", "count")]
+_CONFLICTS += [("candidate", "weight"), ("candidate", "selected")]
 
 
 def refuse_conflicts(plan: Plan) -> None:
@@ -27,6 +28,8 @@ def refuse_conflicts(plan: Plan) -> None:
             "there is nothing to audit. Give --decision, --score, --model or --label, "
             "or for a table of numbers of people, --count with --selected."
         )
+    if config.candidate and not (config.decision or config.score or config.selected or has_model):
+        raise InputError("--candidate is set beside the audited system. Give that with --decision, --score or --model.")
     if config.selected and not config.count:
         raise InputError("--selected is a number out of each row's people. Give their column with --count.")
     if has_model and (config.decision or config.score):

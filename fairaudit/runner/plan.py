@@ -20,7 +20,8 @@ from fairaudit.report.building.compose import Context
 from fairaudit.report.building.engagement import read_engagement
 from fairaudit.report.stored import read_json
 
-MITIGATION_OPTIONS = ["mitigate_for", "constraint", "tolerance", "max_loss", "save_personal"]
+MITIGATION_OPTIONS = ["tolerance", "max_loss", "save_personal"]
+COMPARISON_OPTIONS = ["mitigate_for", "constraint", "volume", "quality"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -91,6 +92,8 @@ def _dataset(data: Any, registry: Registry) -> Dataset | None:
 def _idle_options(given: Config, config: Config, profile: Profile) -> list[str]:
     """For page 1. These are not refused, because one audit.toml may serve runs that do use them."""
     reasons = {name: "the audit has no --mitigate" for name in MITIGATION_OPTIONS if not config.mitigate}
+    if not config.mitigate and not config.candidate:
+        reasons |= dict.fromkeys(COMPARISON_OPTIONS, "the audit has no --mitigate or --candidate")
     if not config.sensitive:
         reasons["unknown"] = reasons["known"] = "the audit has no --sensitive"
     if config.model is None or (isinstance(config.model, str) and spelling.find(config.model, REFERENCE_MODELS)):

@@ -33,6 +33,7 @@ from fairaudit.tables.sources import open_table
 from fairaudit.tables.table import DataTable
 
 if TYPE_CHECKING:
+    from fairaudit.mitigation.candidates import Compared
     from fairaudit.mitigation.study import Study
     from fairaudit.models.model import Model
 
@@ -56,7 +57,8 @@ def run(
         # An address may hold a password.
         config = config.model_copy(update={"data": evidence.records.table.name})
     study = _mitigate(plan, evidence, found, progress) if plan.mitigators else None
-    report = compose(evidence, found, study, plan)
+    compared = _compare_candidates(plan, evidence, found, progress) if config.candidate else None
+    report = compose(evidence, found, study, plan, compared)
     if evidence.model:
         evidence.model.calls.close()
     return AuditResult(report, config, study.models, study.files) if study else AuditResult(report, config)
@@ -132,3 +134,11 @@ def _mitigate(plan: Plan, evidence: Evidence, found: Assessment, progress: Progr
     check = partial(assess, profile=plan.profile, catalog=plan.registry.catalog)
     with threads_for(evidence.all_read.people.sum()):
         return compare(plan.mitigators, evidence, found, plan.profile, assess=check, progress=progress)
+
+
+def _compare_candidates(plan: Plan, evidence: Evidence, found: Assessment, progress: Progress) -> Compared:
+    from fairaudit.mitigation.candidates import compare_candidates
+    from fairaudit.runner.candidates import ask_candidates
+
+    check = partial(assess, profile=plan.profile, catalog=plan.registry.catalog)
+    return compare_candidates(ask_candidates(plan, evidence, progress), evidence, found, plan.profile, check)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import skops.io
 
+from fairaudit.mitigation.aim import TOLERANCE, Aim, Goal
 from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.base import Mitigator, Training
 from fairaudit.mitigation.saved import SavedModel, serialise
@@ -44,13 +45,21 @@ def check_mitigator(mitigator: Mitigator, data: pd.DataFrame | None = None, **op
 
 
 def _trainer(sample: Sample) -> Trainer:
-    constraint = sample.evidence.config.constraint or "demographic-parity"
-    return Trainer(system=AuditedSystem.of(sample.evidence), constraint=constraint, hides_rare=False)
+    evidence = sample.evidence
+    constraint, tolerance = evidence.config.constraint or "demographic-parity", evidence.config.tolerance
+    aim = Aim(
+        targets=evidence.roles.targets,
+        constraint=constraint,
+        goals=[Goal(labels=(0, 1), allowed=TOLERANCE if tolerance is None else tolerance)],
+        failed=False,
+        quality="accuracy",
+    )
+    return Trainer(system=AuditedSystem.of(evidence), aim=aim, hides_rare=False)
 
 
 def _check(mitigator: Mitigator, trainer: Trainer, twin: Trainer) -> None:
     trainer.refuse_unsuited(mitigator)
-    strengths = mitigator.strengths_for(trainer.evidence.config)
+    strengths = mitigator.strengths_for(trainer.config)
     require(len(strengths), "give it at least one strength.")
     strength, training = strengths[len(strengths) // 2], trainer.training(mitigator, None)
     rows = trainer.system.split.held_out.inputs
@@ -82,7 +91,11 @@ def _check(mitigator: Mitigator, trainer: Trainer, twin: Trainer) -> None:
 
 def _fit(mitigator: Mitigator, training: Training, strength: float) -> Any:
     def inputs() -> dict[str, Any]:
-        return {f"training.{name}": value for name, value in vars(training).items() if name not in ("shared", "config")}
+        return {
+            f"training.{name}": value
+            for name, value in vars(training).items()
+            if name not in ("shared", "config", "retrainable")
+        }
 
     before = contract.fingerprints(inputs())
     estimator = mitigator.fit(training, strength)

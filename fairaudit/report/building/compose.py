@@ -30,6 +30,7 @@ from fairaudit.schema import AttributeInfo, Failure, GroupInfo, PluginInfo, Prof
 from fairaudit.tables.sources import sha256
 
 if TYPE_CHECKING:
+    from fairaudit.mitigation.candidates import Compared
     from fairaudit.mitigation.study import Study
 
 _version = cache(version)
@@ -50,12 +51,15 @@ class Context:
     cautions: Sequence[str]
 
 
-def compose(evidence: Evidence, found: Assessment, study: Study | None, context: Context) -> Report:
+def compose(
+    evidence: Evidence, found: Assessment, study: Study | None, context: Context, compared: Compared | None
+) -> Report:
     """The verdict stays that of the audited system, whatever the study of alternatives found."""
     words, scopes = subject.wording(evidence, context.config.wording), study.scopes if study else {}
+    scopes = {**scopes, **(compared.scopes if compared else {})}
     described = subject.describe(evidence, context.dataset, words, context.engagement.get("system"))
     attributes = [_attribute(attribute, evidence, found) for attribute in evidence.attributes]
-    settings, parts = _settings(context, evidence), [found, *scopes.values()]
+    settings, parts = _settings(context, evidence, list(compared.scopes) if compared else []), [found, *scopes.values()]
     if context.earlier:
         refuse_another_audit(context.earlier, described, settings)
     failures = _failures([*context.failures, *found.failures, *(study.failures if study else ())], scopes)
@@ -83,6 +87,7 @@ def compose(evidence: Evidence, found: Assessment, study: Study | None, context:
         charts=found.charts,
         tables=found.tables + (strata_tables(found.verdicts) if evidence.roles.strata else []),
         mitigation=study and study.mitigation,
+        candidates=compared.candidates if compared else None,
         baseline=context.earlier and since(context.earlier, found, accepted),
         accepted=[acceptance for acceptance, _ in accepted],
         verdict_if_accepted=verdict_without(accepted, found),
@@ -168,12 +173,13 @@ def _headline(found: Assessment, attributes: list[AttributeInfo], evidence: Evid
     return "No check failed, but some that the profile asks for could not be made."
 
 
-def _settings(context: Context, evidence: Evidence) -> dict[str, Any]:
+def _settings(context: Context, evidence: Evidence, candidates: list[str]) -> dict[str, Any]:
     """The options that shape the result. A path is cut to its name, since reports leave the organisation."""
     config = context.config
-    left_out = {"data", "model", "out", "format", "engagement", "accepted", "baseline", "templates"}
-    shown = {"data": context.dataset.name if context.dataset else evidence.records.table.name}
+    left_out = {"data", "model", "candidate", "out", "format", "engagement", "accepted", "baseline", "templates"}
+    shown: dict[str, Any] = {"data": context.dataset.name if context.dataset else evidence.records.table.name}
     shown |= {"model": evidence.model.name} if evidence.model else {}
     shown |= {"profile": Path(config.profile).name}
+    shown |= {"candidate": candidates} if candidates else {}
     settings = config.model_dump(mode="json", exclude={*left_out, "profile"}, exclude_defaults=True)
     return shown | settings | {"task": evidence.roles.task, "seed": config.seed}

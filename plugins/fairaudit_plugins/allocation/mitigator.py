@@ -23,9 +23,9 @@ def _fit(training: Training, weight: float) -> Any:
         is_probability = config.model is not None and config.threshold is not None and 0 < config.threshold < 1
         model = AllocationModel(
             fairness_weight=0,
-            resource_constraint=training.budget,
+            resource_constraint=training.budget or training.volume,
             fairness_metric=_METRICS[training.constraint],
-            allocation_threshold=config.threshold if is_probability else None,
+            allocation_threshold=config.threshold if is_probability and training.volume is None else None,
         )
         training.shared["model"] = model.fit(training.X, training.y, training.groups)
     return training.shared["model"].refitted(weight)

@@ -2,7 +2,8 @@
 
 The primal maximises sum(benefit * decision) over decisions in [0, 1], with the rates mean(membership * decision)
 of the groups in each block within a tolerance of each other. Its solution is to decide positively where
-benefit > membership @ duals, so only the duals are needed: one for each group and block.
+benefit > membership @ duals, so only the duals are needed: one for each group and block. At a given volume
+there is one more, a price that every positive decision pays.
 """
 
 from dataclasses import dataclass
@@ -35,14 +36,16 @@ class Problem:
     shares: Array
 
 
-def solve(problem: Problem, tolerance: float) -> Array:
-    """The estimates of the groups are imperfect, so the aim is corrected by the true groups' rates."""
-    offsets, duals = np.zeros(len(problem.blocks)), np.zeros(len(problem.blocks))
+def solve(problem: Problem, tolerance: float, volume: float | None = None) -> Array:
+    """The duals, and last the price. The groups' estimates are imperfect, so the true groups' rates correct the aim."""
+    offsets, duals = np.zeros(len(problem.blocks)), np.zeros(len(problem.blocks) + 1)
+    duals[-1] = 0 if volume is None else np.quantile(problem.benefit, 1 - volume)
     best, best_excess = duals, np.inf
     for step in range(CORRECTIONS):
         for width in WIDTHS[-1:] if step else WIDTHS:
-            duals = _minimise(problem, tolerance, offsets, duals, width)
-        decided = expit((problem.benefit - problem.estimated @ duals) / WIDTHS[-1]) / len(problem.benefit)
+            duals = _minimise(problem, tolerance, volume, offsets, duals, width)
+        margin = problem.benefit - problem.estimated @ duals[:-1] - duals[-1]
+        decided = expit(margin / WIDTHS[-1]) / len(margin)
         rates = decided @ problem.actual
         excess = max(np.ptp(rates[problem.blocks == block]) for block in set(problem.blocks)) - tolerance
         if max(excess, 0) <= best_excess:
@@ -51,24 +54,26 @@ def solve(problem: Problem, tolerance: float) -> Array:
     return best
 
 
-def _minimise(problem: Problem, tolerance: float, offsets: Array, start: Array, width: float) -> Array:
+def _minimise(
+    problem: Problem, tolerance: float, volume: float | None, offsets: Array, start: Array, width: float
+) -> Array:
     # The duals of a block sum to 0. Scaling each by its cell's share puts the variables on one footing.
     same_block = problem.blocks[:, None] == problem.blocks
     basis = (
-        np.eye(len(start)) - problem.shares[:, None] * same_block / (same_block @ problem.shares)[:, None]
+        np.eye(len(offsets)) - problem.shares[:, None] * same_block / (same_block @ problem.shares)[:, None]
     ) * problem.shares
 
     ridge = RIDGE / (problem.shares * len(problem.benefit))
 
     def objective(variables: Array) -> tuple[float, Array]:
-        duals = basis @ variables
-        margin = (problem.benefit - problem.estimated @ duals) / width
-        size = np.hypot(duals, 0.1 * width * problem.shares)
+        duals, price = basis @ variables[:-1], variables[-1]
+        margin = (problem.benefit - problem.estimated @ duals - price) / width
+        size, decided = np.hypot(duals, 0.1 * width * problem.shares), expit(margin) / len(margin)
         value = width * np.logaddexp(0, margin).mean() + tolerance / 2 * size.sum() - offsets @ duals
-        slope = -expit(margin) @ problem.estimated / len(margin) + tolerance / 2 * duals / size - offsets
-        return float(value + ridge @ duals**2 / 2), (slope + ridge * duals) @ basis
+        slope = -decided @ problem.estimated + tolerance / 2 * duals / size - offsets
+        slopes = np.append((slope + ridge * duals) @ basis, 0 if volume is None else volume - decided.sum())
+        return float(value + ridge @ duals**2 / 2 + price * (volume or 0)), slopes
 
-    result = minimize(
-        objective, start / problem.shares, jac=True, method="BFGS", options={"gtol": 1e-6, "maxiter": 100}
-    )
-    return np.asarray(basis @ result.x)
+    first = np.append(start[:-1] / problem.shares, start[-1])
+    found = minimize(objective, first, jac=True, method="BFGS", options={"gtol": 1e-6, "maxiter": 100}).x
+    return np.append(basis @ found[:-1], found[-1])

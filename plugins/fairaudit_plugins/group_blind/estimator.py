@@ -38,6 +38,7 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         constraint: The rates to make equal: "demographic-parity" (selection rates), "equal-opportunity" (true positive
             rates) or "equalized-odds" (true and false positive rates).
         tolerance: The gap to aim for, between the highest and the lowest group's rate on the training rows.
+        volume: The share of the people who are to be positive. With None, it is whatever is most accurate.
         group_estimator: The classifier that predicts the group from the encoded features. It needs `predict_proba`. The
             default is boosted trees.
         random_state: The seed for the fit and for the draw that breaks near ties. That draw depends only on the seed
@@ -61,8 +62,10 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         True
     """
 
-    #: A model that was saved without this parameter gets it from the class.
+    #: A model that was saved without these gets them from the class.
     ignore: Sequence[str] = ()
+    volume: float | None = None
+    price_: float = 0
 
     def __init__(
         self,
@@ -70,6 +73,7 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         *,
         constraint: str = "demographic-parity",
         tolerance: float = 0.02,
+        volume: float | None = None,
         group_estimator: Any = None,
         random_state: int | None = 0,
         ignore: Sequence[str] = (),
@@ -77,6 +81,7 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         self.estimator = estimator
         self.constraint = constraint
         self.tolerance = tolerance
+        self.volume = volume
         self.group_estimator = group_estimator
         self.random_state = random_state
         self.ignore = ignore
@@ -139,7 +144,8 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
 
     def solve(self, problem: duals.Problem | None) -> Self:
         """The quick half of `fit`."""
-        self.duals_ = np.zeros(0) if problem is None else duals.solve(problem, self.tolerance)
+        found = np.zeros(1) if problem is None else duals.solve(problem, self.tolerance, self.volume)
+        self.duals_, self.price_ = found[:-1], float(found[-1])
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -152,7 +158,7 @@ class GroupBlindClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         )
         noise = duals.WIDTHS[-1] * logit(row_draws(frame, self.random_state))
         # Halved, it is the adjusted probability's distance from one half.
-        return np.asarray((2 * chance - 1 - shift + noise) / 2)
+        return np.asarray((2 * chance - 1 - shift - self.price_ + noise) / 2)
 
     def predict(self, X: Any) -> Array:
         positive = self.decision_function(X) > 0

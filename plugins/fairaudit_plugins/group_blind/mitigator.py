@@ -8,8 +8,8 @@ from fairaudit import Config, Mitigator, Training, hookimpl
 
 def _tolerances(config: Config) -> list[float]:
     """Looser ones draw the frontier. Tighter ones allow for the gap being wider on new people."""
-    aim = config.tolerance
-    return sorted({aim + 0.1, aim + 0.04, aim, aim / 2, 0}, reverse=True)
+    aim = config.tolerance or 0
+    return sorted({aim + 0.1, aim + 0.04, aim, aim * 0.75, aim / 2, 0}, reverse=True)
 
 
 def _fit(training: Training, tolerance: float) -> Any:
@@ -25,7 +25,11 @@ def _fit(training: Training, tolerance: float) -> Any:
         training.shared.update(
             model=model, problem=model.prepare(training.X, training.y, training.groups, training.scores)
         )
-    return copy.copy(training.shared["model"]).set_params(tolerance=tolerance).solve(training.shared["problem"])
+    return (
+        copy.copy(training.shared["model"])
+        .set_params(tolerance=tolerance, volume=training.volume)
+        .solve(training.shared["problem"])
+    )
 
 
 @hookimpl

@@ -39,6 +39,7 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         constraint: The rates to make equal: "demographic-parity" (selection rates), "equal-opportunity" (true positive
             rates) or "equalized-odds" (true and false positive rates).
         tolerance: The widest gap allowed between the highest and the lowest group's rate on the training rows.
+        volume: The share of the people who are to be positive. With None, it is whatever is most accurate.
         id_column: A column that identifies each person. Their draw from a random mix depends on it or, with None, on
             their whole row.
         random_state: The seed for those draws.
@@ -63,6 +64,9 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         True
     """
 
+    #: A model that was saved without this parameter gets it from the class.
+    volume: float | None = None
+
     def __init__(
         self,
         estimator: Any = None,
@@ -70,6 +74,7 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         sensitives: Sequence[str | int] = (0,),
         constraint: str = "demographic-parity",
         tolerance: float = 0.02,
+        volume: float | None = None,
         id_column: str | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -77,6 +82,7 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         self.sensitives = sensitives
         self.constraint = constraint
         self.tolerance = tolerance
+        self.volume = volume
         self.id_column = id_column
         self.random_state = random_state
 
@@ -95,8 +101,9 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         members = [np.flatnonzero(group == code) for code in range(len(self.groups_))]
         curves = [Curve.of(scores[rows], codes[rows]) for rows in members]
         everyone = Curve.of(scores, codes)
-        self.rules_ = solve(curves, self.constraint, self.tolerance) if curves else []
-        self.rules_.append([(float(everyone.thresholds[everyone.gain.argmax()]), 1.0)])
+        self.rules_ = solve(curves, self.constraint, self.tolerance, self.volume) if curves else []
+        merit = everyone.gain if self.volume is None else -abs(everyone.tp + everyone.fp - self.volume * len(codes))
+        self.rules_.append([(float(everyone.thresholds[merit.argmax()]), 1.0)])
         self.is_random_ = any(len(rule) > 1 for rule in self.rules_)
         self.identity_ = identity if self.is_random_ else []
         self.required_columns_ = list(dict.fromkeys([*self.inputs_, *self.sensitives_, *self.identity_]))

@@ -9,8 +9,8 @@ from fairaudit import Column, Config, Mitigator, Table, Training, hookimpl
 
 def _tolerances(config: Config) -> list[float]:
     """Looser ones draw the frontier. Tighter ones allow for the gap being wider on new people."""
-    aim = config.tolerance
-    return sorted({aim + 0.1, aim + 0.04, aim, aim / 2, aim / 4}, reverse=True)
+    aim = config.tolerance or 0
+    return sorted({aim + 0.1, aim + 0.04, aim, aim * 0.75, aim / 2, aim / 4}, reverse=True)
 
 
 def _fit(training: Training, tolerance: float) -> Any:
@@ -21,6 +21,7 @@ def _fit(training: Training, tolerance: float) -> Any:
         sensitives=training.targets,
         constraint=training.constraint,
         tolerance=tolerance,
+        volume=training.volume,
         id_column=training.identity[0] if training.config.id else None,
         random_state=training.config.seed,
     )

@@ -15,6 +15,8 @@ MOST_THRESHOLDS = 2000
 #: this much of what the best random mix gains over that.
 USEFUL = 0.9
 SLACK = 1e-9
+#: At a given volume, plain thresholds may miss that or the tolerance by this much, so as to spare people a lottery.
+NEAR = 0.005
 #: The thresholds of one group, each with the share of its people who get it.
 Rule = list[tuple[float, float]]
 
@@ -55,14 +57,34 @@ class Curve:
         return Curve(self.thresholds[corners], self.tp[corners], self.fp[corners])
 
 
-def solve(curves: list[Curve], constraint: str, tolerance: float) -> list[Rule]:
+def solve(curves: list[Curve], constraint: str, tolerance: float, volume: float | None = None) -> list[Rule]:
+    if volume is not None:
+        return at_volume(curves, constraint, tolerance, volume)
     plain, plain_gain = best_plain(curves, constraint, tolerance)
     mixed, mixed_gain = best_mix([curve.hull() for curve in curves], constraint, tolerance)
     constant = max(0, sum(curve.gain[-1] for curve in curves))
     return plain if plain_gain - constant >= USEFUL * (mixed_gain - constant) - 1e-6 else mixed
 
 
-def best_mix(hulls: list[Curve], constraint: str, tolerance: float) -> tuple[list[Rule], float]:
+def at_volume(curves: list[Curve], constraint: str, tolerance: float, volume: float) -> list[Rule]:
+    """The best mix says how many each group is given. Plain thresholds that give as many serve where they can."""
+    mixed, _ = best_mix([curve.hull() for curve in curves], constraint, tolerance, volume)
+    plain, rates, missed = [], [], 0.0
+    for curve, rule in zip(curves, mixed, strict=True):
+        selected = curve.tp + curve.fp
+        wanted = sum(share * selected[curve.thresholds == threshold][0] for threshold, share in rule)
+        point = int(np.abs(selected - wanted).argmin())
+        plain.append([(float(curve.thresholds[point]), 1.0)])
+        rates.append([np.nan if rate is None else rate[point] for rate in curve.rates(constraint)])
+        missed += selected[point] - wanted
+    gaps = [np.ptp(known) for rate in np.transpose(rates) if len(known := rate[~np.isnan(rate)])]
+    people = sum(curve.tp[-1] + curve.fp[-1] for curve in curves)
+    return plain if max(gaps, default=0) <= tolerance + NEAR and abs(missed) <= NEAR * people else mixed
+
+
+def best_mix(
+    hulls: list[Curve], constraint: str, tolerance: float, volume: float | None = None
+) -> tuple[list[Rule], float]:
     """A linear program in the weight on each corner, and the floor of each rate's window."""
     sizes = [len(hull.tp) for hull in hulls]
     starts, count = np.cumsum([0, *sizes]), len(hulls[0].rates(constraint))
@@ -73,6 +95,9 @@ def best_mix(hulls: list[Curve], constraint: str, tolerance: float) -> tuple[lis
         rows.append((corners, np.ones(len(corners)), 1, 1))
         rates = [(axis, rate) for axis, rate in enumerate(hull.rates(constraint)) if rate is not None]
         rows += [(np.append(corners, starts[-1] + axis), np.append(rate, -1), 0, tolerance) for axis, rate in rates]
+    if volume is not None:
+        selected = np.concatenate([hull.tp + hull.fp for hull in hulls])
+        rows.append((np.arange(starts[-1]), selected / selected[starts[1:] - 1].sum(), volume, volume))
     columns, values, lower, upper = zip(*rows, strict=True)
     entries = np.concatenate(values), np.concatenate(columns), np.cumsum([0, *map(len, columns)])
     matrix = csr_array(entries, shape=(len(rows), starts[-1] + count))

@@ -1,21 +1,27 @@
 """The axes and columns of the comparison of mitigators."""
 
-from fairaudit.schema import MetricInfo
+from fairaudit.schema import Candidates, MetricInfo
 from fairaudit_templates.layout.axis import Axis
 from fairaudit_templates.layout.view import View
 
+_QUALITIES = [
+    MetricInfo(name="accuracy", title="Accuracy", meaning="", unit="share"),
+    MetricInfo(name="auc", title="AUC", meaning="", unit="number"),
+    MetricInfo(name="rmse", title="RMSE", meaning="", unit="number"),
+]
 
-def quality(view: View) -> MetricInfo:
-    """What the comparison of mitigators trades against the gap."""
-    if view.report.subject.task == "regression":
-        return MetricInfo(name="rmse", title="RMSE", meaning="", unit="number")
-    return MetricInfo(name="accuracy", title="Accuracy", meaning="", unit="share")
+
+def quality(of: View | Candidates) -> MetricInfo:
+    """What a comparison of mitigators or of candidates trades against the gap."""
+    compared = of.report.mitigation if isinstance(of, View) else of
+    return next(info for info in _QUALITIES if compared and info.name == compared.quality)
 
 
 def frontier_axes(view: View) -> tuple[Axis, Axis]:
     mitigation = view.report.mitigation
     assert mitigation and mitigation.unmitigated
     settings = [setting for one in [mitigation.unmitigated, *mitigation.alternatives] for setting in one.settings]
+    settings = [setting for setting in settings if setting.quality.value is not None]
     x = Axis.covering([0, mitigation.tolerance, *(setting.gap.value for setting in settings)], "points", steps=6)
     ends = [end for setting in settings for end in (setting.quality.low, setting.quality.high)]
     return x, Axis.covering(ends, quality(view).unit, steps=6, from_zero=False)
