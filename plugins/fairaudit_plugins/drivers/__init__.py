@@ -1,0 +1,1 @@
+"""Which features drive each gap in mean score."""
