@@ -43,6 +43,7 @@ from .records.decision_rule import within_budget as within_budget
 from .result import AuditResult as AuditResult
 from .runner.api import audit as audit
 from .runner.api import load_model as load_model
+from .schema import Bar as Bar
 from .schema import Caution as Caution
 from .schema import Chart as Chart
 from .schema import Column as Column
@@ -50,6 +51,7 @@ from .schema import Measurement as Measurement
 from .schema import Point as Point
 from .schema import Series as Series
 from .schema import Table as Table
+from .schema import Waterfall as Waterfall
 from .tables.sources import Source as Source
 from .tables.sources import SourceRequest as SourceRequest
 from .tables.sources import SourceTable as SourceTable

@@ -128,6 +128,38 @@ class Table(Record):
     rows: list[list[str | Number]]
 
 
+class Bar(Record):
+    """A bar of a `Waterfall`: its `name` and `value`, any interval from `low` to `high`, and a short `remark`."""
+
+    name: str
+    value: float
+    low: Number = None
+    high: Number = None
+    remark: str | None = None
+
+
+class Waterfall(Record):
+    """A figure split into parts that add up to it. The report shows it where it would a chart.
+
+    Attributes:
+        metric, attribute: As for a `Chart`.
+        title, note: Its heading, and a line under that.
+        unit: How its numbers are printed.
+        bars: The parts. Each is drawn from where the one before it ends.
+        total: What they add up to.
+        summary: One plain sentence. Page 1 shows that of the first attribute with a finding.
+    """
+
+    metric: str = ""
+    attribute: str | None = None
+    title: str
+    note: str | None = None
+    unit: Unit = "number"
+    bars: list[Bar]
+    total: Bar
+    summary: str | None = None
+
+
 class Caution(Record):
     """A sentence of `text` for page 1, to be read before relying on the verdict. The audit fills in `metric`."""
 
@@ -626,6 +658,7 @@ class Report(Record):
     """Only in the file. AuditResult.load moves these among the measurements."""
     charts: list[Chart]
     tables: list[Table]
+    waterfalls: list[Waterfall] = []
     mitigation: Mitigation | None = None
     candidates: Candidates | None = None
     baseline: Baseline | None = None

@@ -11,10 +11,10 @@ from pydantic import TypeAdapter
 from fairaudit.config import Options
 from fairaudit.evidence.evidence import Evidence, Need
 from fairaudit.evidence.groups import Attribute, Group
-from fairaudit.schema import Caution, Chart, Measurement, MetricInfo, Table, Unit
+from fairaudit.schema import Caution, Chart, Measurement, MetricInfo, Table, Unit, Waterfall
 from fairaudit.stats import Estimate
 
-Result = Measurement | Chart | Table | Caution
+Result = Measurement | Chart | Table | Waterfall | Caution
 _MEASUREMENTS = TypeAdapter(list[Measurement])
 _SHOWN = ("name", "title", "meaning", "unit", "section", "ranks_models", "drawn", "on_request")
 

@@ -65,7 +65,8 @@ def check_each(name: str, samples: Sequence[Sample], check: Callable[[Sample], N
 def check_results(results: Iterable[Result]) -> None:
     """Whatever goes into report.json must come out of it again."""
     for result in results:
-        require(isinstance(result, Result), f"it gave {result!r}, which is not a Measurement, Chart, Table or Caution.")
+        kinds = "Measurement, Chart, Table, Waterfall or Caution"
+        require(isinstance(result, Result), f"it gave {result!r}, which is not a {kinds}.")
         try:
             type(result).model_validate(json.loads(result.model_dump_json()))
         except ValidationError as error:
