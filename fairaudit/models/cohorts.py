@@ -16,11 +16,17 @@ TRIED_AGAIN = 8
 
 def look_for_cohorts(model: Model, inputs: pd.DataFrame, is_everyone: bool) -> bool:
     """Whether its answers have just been found to depend on the other rows. Its calls then say so, and forget them."""
-    if not model.calls.capacity or model.is_served or _answers_each_row_alone(model, inputs, is_everyone):
+    if not shows_cohorts(model, inputs, is_everyone):
         return False
     model.calls.close()
     model.calls.by_cohort = True
     return True
+
+
+def shows_cohorts(model: Model, inputs: pd.DataFrame, is_everyone: bool = False) -> bool:
+    """Whether the user's own code answers otherwise when it is asked about a few of these rows on their own."""
+    is_own_code = bool(model.calls.capacity) and not model.is_served
+    return is_own_code and not _answers_each_row_alone(model, inputs, is_everyone)
 
 
 def _answers_each_row_alone(model: Model, inputs: pd.DataFrame, is_everyone: bool) -> bool:
