@@ -19,7 +19,17 @@ from fairaudit.metrics.base import Metric, Result
 from fairaudit.metrics.comparison import Comparison
 from fairaudit.metrics.rates import Rate
 from fairaudit.profiles import Check, Profile
-from fairaudit.schema import AuditVerdict, Caution, Chart, CheckInfo, Failure, Measurement, NotAssessed, Table
+from fairaudit.schema import (
+    AuditVerdict,
+    Caution,
+    Chart,
+    CheckInfo,
+    Failure,
+    Measurement,
+    NotAssessed,
+    Table,
+    Waterfall,
+)
 
 #: What came of trying a metric.
 Outcome = list[Result] | NotAssessed | Failure
@@ -46,9 +56,31 @@ class Assessment:
     measurements: list[Measurement]
     charts: list[Chart]
     tables: list[Table]
+    waterfalls: list[Waterfall]
     cautions: list[Caution]
     not_assessed: list[NotAssessed]
     failures: list[Failure]
+
+
+class _Outcomes:
+    """Each metric is measured once: in its turn, or when another first asks for its measurements."""
+
+    def __init__(self, chosen: Sequence[Metric], measure: Callable[[Metric], Outcome]) -> None:
+        self._chosen, self._measure = {metric.name: metric for metric in chosen}, measure
+        #: None while the metric is being measured.
+        self._known: dict[Metric, Outcome | None] = {}
+
+    def __call__(self, metric: Metric) -> Outcome:
+        if metric not in self._known:
+            self._known[metric] = None
+            self._known[metric] = self._measure(metric)
+        if (outcome := self._known[metric]) is None:
+            raise RuntimeError(f"it asks for the measurements of '{metric.name}', which is waiting for its own")
+        return outcome
+
+    def measurements(self, name: str) -> list[Measurement]:
+        outcome = self(self._chosen[name]) if name in self._chosen else []
+        return [one for one in outcome if isinstance(one, Measurement)] if isinstance(outcome, list) else []
 
 
 def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment:
@@ -61,7 +93,10 @@ def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment
     # A comparison is shown beside the rate that it compares.
     rates = {metric.of.name for metric in chosen if metric.name in requested and isinstance(metric, Comparison)}
     named = _with_versions(checked | shown, adjustment) | rates
-    measure = cache(partial(_measure, evidence=evidence, checked=checked, needed=requested | rates, named=named))
+    evidence = evidence.sharing(lambda name: measure.measurements(name))
+    measure: _Outcomes = _Outcomes(
+        chosen, partial(_measure, evidence=evidence, checked=checked, needed=requested | rates, named=named)
+    )
 
     # The verdict is settled before any other metric runs, so that none of them can touch it.
     limits, unadjusted, unmade = _limits(checks, measure, adjustment, evidence)
@@ -102,6 +137,7 @@ def assess(evidence: Evidence, profile: Profile, catalog: Catalog) -> Assessment
         measurements=_labelled(by_kind[Measurement], verdicts, evidence.scope),
         charts=by_kind[Chart],
         tables=by_kind[Table],
+        waterfalls=by_kind[Waterfall],
         cautions=by_kind[Caution],
         not_assessed=by_kind[NotAssessed] + unadjusted,
         failures=by_kind[Failure] + unmet,
@@ -117,7 +153,7 @@ def _kind(given: type) -> type:
     for kind in (*get_args(Result), NotAssessed, Failure):
         if issubclass(given, kind):
             return kind
-    raise TypeError(f"measure() returned {given.__name__}, not a Measurement, Chart, Table or Caution")
+    raise TypeError(f"measure() returned {given.__name__}, not a Measurement, Chart, Table, Waterfall or Caution")
 
 
 def _with_versions(names: set[str], adjustment: Adjustment) -> set[str]:

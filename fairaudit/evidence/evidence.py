@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -19,6 +19,7 @@ from fairaudit.records.classes import Classes
 from fairaudit.records.decision_rule import Cutoff
 from fairaudit.records.records import Records
 from fairaudit.records.roles import Roles
+from fairaudit.schema import Measurement
 
 if TYPE_CHECKING:
     from fairaudit.evidence.halves import Halves
@@ -54,6 +55,7 @@ class Evidence:
     reader: RowReader = field(repr=False)
     #: For a reference model, the split that it was trained on. The audited people are those that it held out.
     training_split: Split | None = field(default=None, repr=False)
+    _measured: Callable[[str], Sequence[Measurement]] = field(default=lambda name: (), repr=False)
     _views: dict[tuple[Attribute, ...], Evidence] = field(default_factory=dict, repr=False)
 
     @property
@@ -155,6 +157,20 @@ class Evidence:
         from fairaudit.evidence.halves import halve
 
         return halve(self.rows, [name for name in self.features if name not in self.protected], self.config.seed)
+
+    @cached_property
+    def decides_by_cohort(self) -> bool:
+        """Whether the model's answer for a row depends on the other rows or on chance, so that none can be made up."""
+        from fairaudit.models.cohorts import shows_cohorts
+
+        return self.model is not None and (self.model.calls.by_cohort or shows_cohorts(self.model, self.rows.inputs))
+
+    def measured(self, metric: str) -> Sequence[Measurement]:
+        """Another metric's measurements, without verdicts. There are none if it is off, does not apply or fails."""
+        return self._measured(metric)
+
+    def sharing(self, measured: Callable[[str], Sequence[Measurement]]) -> Evidence:
+        return replace(self, _measured=measured, _views={})
 
     def helps(self, direction: Direction) -> bool:
         """Whether more of a thing is good for the person."""

@@ -86,6 +86,7 @@ def compose(
         measurements=[measurement for part in parts for measurement in part.measurements],
         charts=found.charts,
         tables=found.tables + (strata_tables(found.verdicts) if evidence.roles.strata else []),
+        waterfalls=found.waterfalls,
         mitigation=study and study.mitigation,
         candidates=compared.candidates if compared else None,
         baseline=context.earlier and since(context.earlier, found, accepted),

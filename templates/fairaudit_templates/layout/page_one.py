@@ -59,6 +59,14 @@ def _as_many_as_fit(names: list[str], characters: float, last: str = " and ") ->
     return last.join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def explanation(view: View) -> str | None:
+    """What drives the gap, for the first attribute among the leading findings of which that is known."""
+    findings = view.report.findings
+    summaries = {chart.attribute: chart.summary for chart in reversed(view.report.waterfalls) if chart.summary}
+    leading = [view.attributes[finding.attribute] for finding in findings if finding.verdict == findings[0].verdict]
+    return next((summaries[name] for attribute in leading for name in attribute.columns if name in summaries), None)
+
+
 def page_one(view: View) -> tuple[list[Finding], Block | None]:
     """As many findings as fit on the page beside the chart of the first."""
     report = view.report
@@ -71,7 +79,9 @@ def page_one(view: View) -> tuple[list[Finding], Block | None]:
     notes = [*report.cautions, *unassessed(view), report.subject.title, report.subject.outcome, report.headline]
     notes += [text for part in (report.mitigation, report.baseline) if part for text in ("", part.conclusion)]
     notes += [""] * bool(report.accepted) + [acceptance.sentence for acceptance in report.accepted]
-    notes += filter(None, [failing(view), report.profile.notice, report.engagement.get("logo") and "logo"])
+    notes += filter(
+        None, [failing(view), explanation(view), report.profile.notice, report.engagement.get("logo") and "logo"]
+    )
     room = PAGE_ONE_LINES + 5 - sum(len(note) // LINE + 1.2 for note in notes)
     for most in range(9, 1, -1):
         block = view.block(metric, attribute, most, (first.group, first.against) if first else ()) if metric else None

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from fairaudit.formats import number
 from fairaudit.schema import (
     AttributeInfo,
+    Bar,
     Chart,
     CheckInfo,
     GroupInfo,
@@ -17,9 +19,11 @@ from fairaudit.schema import (
     Series,
     Shift,
     Table,
+    Waterfall,
 )
 from fairaudit_templates.layout.axis import Axis
 
+Figure = Chart | Table | Waterfall
 #: A longer table shows its failures and its largest groups. report.json has the rest.
 MOST_ROWS = 40
 MOST_SERIES = 6
@@ -118,7 +122,7 @@ class View:
     def sections(self) -> list[str]:
         """The titles of the sections that metrics ask for."""
         shown = {found.metric for found in self.report.measurements if found.model == "audited"}
-        shown |= {figure.metric for figure in self.report.tables} | {figure.metric for figure in self.report.charts}
+        shown |= {figure.metric for figure in self._figures}
         return list(
             dict.fromkeys(metric.section for metric in self.report.metrics if metric.section and metric.name in shown)
         )
@@ -175,12 +179,15 @@ class View:
         metrics = [metric for metric in self.report.metrics if metric.section == section and metric.drawn]
         return [(metric, value) for metric in metrics if (value := self.value(metric.name, attribute, None))]
 
-    def figures(self, metric: str | None, attribute: str | None, section: str | None = None) -> list[Chart | Table]:
+    @cached_property
+    def _figures(self) -> list[Figure]:
+        return [*self.report.waterfalls, *self.report.tables, *self.report.charts]
+
+    def figures(self, metric: str | None, attribute: str | None, section: str | None = None) -> list[Figure]:
         """A metric's tables and charts or, with None, those of the metrics that have no block to stand beside."""
-        found: list[Chart | Table] = [*self.report.tables, *self.report.charts]
         found = [
             figure
-            for figure in found
+            for figure in self._figures
             if figure.attribute == attribute and (metric or self.metrics[figure.metric].section == section)
         ]
         if metric or attribute is None:
@@ -202,6 +209,14 @@ class View:
         points = [point for line in drawn for point in line.points] + chart.guide
         x = Axis.covering([point.x for point in points], chart.x_unit, steps=6)
         return drawn, x, Axis.covering([point.y for point in points], chart.y_unit)
+
+    @staticmethod
+    def waterfall(chart: Waterfall) -> tuple[list[tuple[Bar, float]], Axis]:
+        """Each bar with where it starts, the total last, and the axis."""
+        starts = accumulate((bar.value for bar in chart.bars), initial=0.0)
+        bars = [*zip(chart.bars, starts, strict=False), (chart.total, 0.0)]
+        bounds = [start + end for bar, start in bars for end in (bar.low, bar.high) if end is not None]
+        return bars, Axis.covering([0, *(start + bar.value for bar, start in bars)], chart.unit, bounds)
 
     def limit(self, metric: str) -> str:
         check, unit = self.checks[metric], self.metrics[metric].unit
