@@ -71,7 +71,7 @@ def _log_line() -> Callable[..., None]:
 def summarise(report: Report) -> None:
     from fairaudit.formats import series
     from fairaudit.report.building.subject import EACH_ROW
-    from fairaudit_templates.layout.page_one import failing, unassessed
+    from fairaudit_templates.layout.page_one import explanation, failing, unassessed
     from fairaudit_templates.layout.view import View
 
     subject, left_out = report.subject, report.rows.read - report.rows.audited
@@ -95,6 +95,8 @@ def summarise(report: Report) -> None:
         say(finding.sentence + (f" It fails in {series(strata, 8)}." if strata else ""), f"  {position}. ")
     if len(findings) > MOST_FINDINGS:
         say(f"The report has {len(findings) - MOST_FINDINGS} more.", "     ")
+    if why := explanation(view):
+        say(why, "  ")
     if report.profile.notice:
         say(report.profile.notice)
     for acceptance in report.accepted:

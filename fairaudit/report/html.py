@@ -11,7 +11,7 @@ from fairaudit.errors import InputError
 from fairaudit.schema import Report
 from fairaudit_templates.layout.alternatives import frontier_axes, quality, ranking_columns
 from fairaudit_templates.layout.heat_maps import heat, heat_maps
-from fairaudit_templates.layout.page_one import failing, page_one, unassessed
+from fairaudit_templates.layout.page_one import explanation, failing, page_one, unassessed
 from fairaudit_templates.layout.view import View
 
 
@@ -46,7 +46,7 @@ def _environment(templates: Path | None) -> jinja2.Environment:
     )
     filters = {name: getattr(formats, name) for name in ("number", "beside_limit", "p_value", "series")}
     environment.filters |= filters | {"count": "{:,}".format, "day": _day}
-    helpers = [page_one, failing, unassessed, heat_maps, heat, quality, frontier_axes, ranking_columns]
+    helpers = [page_one, failing, explanation, unassessed, heat_maps, heat, quality, frontier_axes, ranking_columns]
     environment.globals |= {helper.__name__: helper for helper in helpers} | {"counted_as": "People"}
     return environment
 
