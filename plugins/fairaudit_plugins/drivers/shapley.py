@@ -18,7 +18,7 @@ from fairaudit.preprocessing import row_draws
 from fairaudit.stats import Array, Estimate, t_quantile
 
 MOST_ROWS = 100_000
-LEAST_WALKS, MOST_WALKS = 50, 10_000
+LEAST_WALKS, MOST_WALKS = 50, 4_000
 #: The share of the rows that may go on trying single values on the fixed person.
 PROBING = 0.2
 #: A number is tried at this many of its values at most, and its effect is interpolated between them.
@@ -236,7 +236,7 @@ class _Walks:
         steps = np.take_along_axis(np.diff(path, axis=1), self.turns - 1, axis=1)
 
         expected = effects[self.ends] - effects[self.starts]
-        slope = _slopes(steps, expected)
+        slope = _slopes(steps, expected, np.ptp(effects, axis=0))
         rest = steps - slope * expected
         parts = rest.mean(axis=0) + slope * (group.mean(effects) - reference.mean(effects))
 
@@ -266,10 +266,12 @@ class _Walks:
         )
 
 
-def _slopes(steps: Array, expected: Array) -> Array:
-    """Each feature's steps regressed on those expected of it. One walk's worth of belief in 1 steadies a rare value."""
-    centred = expected - expected.mean(axis=0)
-    belief = np.max(expected**2, axis=0)
+def _slopes(steps: Array, expected: Array, widest: Array) -> Array:
+    """Each feature's steps regressed on those expected of it.
+
+    One more walk, of the widest step and with a slope of 1, keeps small steps from being extrapolated to rare values.
+    """
+    centred, belief = expected - expected.mean(axis=0), widest**2
     squares = np.sum(centred**2, axis=0) + belief
     products = np.sum(centred * steps, axis=0) + belief
     return np.asarray(np.divide(products, squares, out=np.ones(len(belief)), where=squares > 0))
