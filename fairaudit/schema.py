@@ -471,7 +471,7 @@ class Setting(Record):
     label: str | None = None
     """For a search, what was tried."""
     fitted_on: PeopleOrNone = None
-    """For a search, the people that it was fitted on. One that was dropped early has no held-out figures."""
+    """For a search, the people that it was fitted on. Only the chosen one has held-out figures."""
     chosen: bool
     validation_quality: Number
     validation_gap: Number

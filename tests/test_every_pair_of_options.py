@@ -168,6 +168,9 @@ SETTINGS = {
     "profile": Setting("highest.toml"),
     "mitigate": Setting("by-group", ("label",)),
     "mitigate_for": Setting("race", (*MITIGATED, "sensitive")),
+    "candidate": Setting("chance"),
+    "volume": Setting("free", MITIGATED),
+    "quality": Setting("auc", (*MITIGATED, "score", "threshold")),
     "constraint": Setting("equal-opportunity", MITIGATED),
     "tolerance": Setting(0.3, MITIGATED),
     "max_loss": Setting(0.001, MITIGATED),
@@ -202,7 +205,7 @@ SETTINGS = {
     "options": Setting({"notes": {"second": "From the file."}}),
 }
 OPTIONS = list(Config.model_fields)
-MITIGATION = ["mitigate_for", "constraint", "tolerance", "max_loss", "save_personal"]
+MITIGATION = ["mitigate_for", "constraint", "tolerance", "max_loss", "save_personal", "volume", "quality"]
 
 #: For an option beside another, the words with which page 1 may say that it had no effect.
 TOLD = {("reference", "profile"): "--reference had no effect"} | {

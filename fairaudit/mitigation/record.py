@@ -110,7 +110,7 @@ def _effects(search: Search, outcomes: Outcomes, assessment: Assessment) -> dict
 
 
 def _settings(attempts: Sequence[Attempt], chosen: Attempt, aim: Aim, is_search: bool = False) -> list[Setting]:
-    unmeasured = Estimate.undefined("It was fitted on a part of the people.")
+    unmeasured = Estimate.undefined("A search passed over it.")
     return [
         Setting(
             strength=attempt.setting if len(attempts) > 1 and not is_search else None,

@@ -143,7 +143,7 @@ class SavedModel(BaseEstimator):
 def serialise(model: Any) -> bytes:
     import skops.io
 
-    return bytes(skops.io.dumps(model, compression=8))
+    return bytes(skops.io.dumps(model, compression=8, compresslevel=1))
 
 
 def _spelt_as(value: object, known: list[str], column: str) -> str | None:

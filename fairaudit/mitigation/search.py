@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from fairaudit.evidence.split import FOLDS
-from fairaudit.mitigation.base import Mitigator
 from fairaudit.mitigation.cohort import Cohort, by_other_attributes
 from fairaudit.mitigation.outcomes import Outcomes
 from fairaudit.mitigation.saved import SavedModel
@@ -28,7 +27,7 @@ ENOUGH_TO_VALIDATE = 5_000
 class Attempt:
     setting: Any
     validation: Outcomes
-    #: None for one that was fitted on a part of the people, only to see whether it is worth more.
+    #: None for those that a search passed over.
     held_out: Outcomes | None
     fitted_on: int = 0
 
@@ -65,21 +64,19 @@ class Search:
     def is_too_costly(self, loss: float) -> bool:
         return self.max_loss is not None and loss > self.max_loss
 
-    def decide(self, cohort: Cohort, mitigator: Mitigator, estimator: Any) -> tuple[SavedModel, Outcomes]:
-        """The model, with the cut-off at which it matches the audited system's volume among these people."""
-        model = self.trainer.wrap(mitigator, estimator)
-        X, rule, places = (
-            model.prepare(cohort.people.inputs),
-            self.trainer.system.rule,
-            self._audited[cohort].decision.sum(),
-        )
+    def decide(self, cohort: Cohort, model: SavedModel, X: pd.DataFrame, by_lot: bool) -> tuple[SavedModel, Outcomes]:
+        """The model, with the cut-off at which it matches the audited system's volume among these people.
+
+        `X` is their rows as the model prepares them, and `by_lot` whether it may split a tie by a draw.
+        """
+        estimator, rule, places = model.estimator, self.trainer.system.rule, self._audited[cohort].decision.sum()
         if model.classes is None:
             scores = _one_each(model.decisions(X), len(X)).astype(float)
             return model, cohort.outcomes(rule.decide(scores), scores)
         has_scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
         own = _one_each(finite_scores(estimator, X), len(X)) if has_scores else None
         if own is not None and self.is_volume_fixed and model.budget is None and 0 < places < len(X):
-            cut = cut_at(own, places, None if mitigator.ordinary else partial(row_draws, X, None))
+            cut = cut_at(own, places, partial(row_draws, X, None) if by_lot else None)
             model = copy(model).set_params(threshold=cut.threshold, tie_share=cut.tie_share)
         decisions = _one_each(model.decisions(X, own), len(X))
         if not np.isin(decisions, [0, 1]).all():

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairaudit.errors import NotApplicable, one_line
 from fairaudit.mitigation.base import Mitigator, Training, Trial
-from fairaudit.mitigation.cohort import membership
+from fairaudit.mitigation.cohort import Cohort, membership
 from fairaudit.mitigation.outcomes import Outcomes, members
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.mitigation.search import Attempt, Search
-from fairaudit.schema import Chart, Table
+from fairaudit.schema import Chart, Column, Table
 from fairaudit.stats import Array
 
 #: Where the user sets no limit on the loss, a search keeps this much of the advantage of the best model that it tried.
@@ -39,10 +40,13 @@ class Trials:
         everyone: The features of those people, and of any beside them who have no true outcome.
         worst_off, best_off: For each of `everyone`, how far they are in the group that least often, or most often,
             gets the positive decision from the audited system. That is 0 or 1, or else a probability.
+        refused: For each setting that could not be fitted, why not.
     """
 
     def __init__(self, search: Search, mitigator: Mitigator) -> None:
         self._search, self._mitigator, self._attempts = search, mitigator, dict[Trial, Attempt]()
+        self.refused: dict[str, str] = {}
+        self._prepared: dict[tuple[Any, ...], pd.DataFrame] = {}
         self._trainings: dict[tuple[int, float], Training] = {}
 
     def run(self, setting: Any, share: float = 1) -> Trial:
@@ -51,9 +55,9 @@ class Trials:
         for fold, cohort in enumerate(search.validators):
             training = self._training(fold, share)
             estimator = mitigator.fit(training, setting)
-            parts.append(search.decide(cohort, mitigator, estimator)[1])
+            parts.append(self.decide(cohort, estimator)[1])
         validation = Outcomes.joined(parts)
-        held_out = search.decide(search.held_out, mitigator, estimator)[1] if share >= 1 else None
+        held_out = None if mitigator.search else self.decide(search.held_out, estimator)[1]
         trial = Trial(
             setting=setting,
             estimator=estimator,
@@ -65,11 +69,19 @@ class Trials:
         )
         return trial
 
+    def run_if_possible(self, setting: Any, share: float = 1) -> Trial | None:
+        """As `run`, for a setting that the user's model may not take. The report then says that it could not."""
+        try:
+            return self.run(setting, share)
+        except Exception as error:
+            self.refused[str(setting)] = str(error) if isinstance(error, NotApplicable) else one_line(error)
+            return None
+
     def ranked(self, trials: Sequence[Trial]) -> list[Trial]:
         """Those that lose little beside the best of them, from the nearest to the aim, and then the rest."""
-        search, least = self._search, min(trial.loss for trial in trials)
-        most = max(self._attempts[trial].validation.advantage(search.is_volume_fixed) for trial in trials)
-        affordable = (1 - SEARCH_KEEPS) * max(most, 0) if search.max_loss is None else search.max_loss
+        search, least = self._search, min((trial.loss for trial in trials), default=0)
+        most = max([0, *(self._attempts[trial].validation.advantage(search.is_volume_fixed) for trial in trials)])
+        affordable = (1 - SEARCH_KEEPS) * most if search.max_loss is None else search.max_loss
         costly = {trial: trial.loss - least > affordable for trial in trials}
         return sorted(trials, key=lambda trial: (costly[trial], 0 if costly[trial] else trial.excess, trial.loss))
 
@@ -105,6 +117,12 @@ class Trials:
     def attempt(self, trial: Trial) -> Attempt:
         return self._attempts[trial]
 
+    def decide(self, cohort: Cohort, estimator: Any) -> tuple[SavedModel, Outcomes]:
+        model = self._search.trainer.wrap(self._mitigator, estimator)
+        if (key := (cohort, *model.feature_names_in_)) not in self._prepared:
+            self._prepared[key] = model.prepare(cohort.people.inputs)
+        return self._search.decide(cohort, model, self._prepared[key], by_lot=not self._mitigator.ordinary)
+
     def _training(self, fold: int, share: float) -> Training:
         if (fold, share) not in self._trainings:
             self._trainings[fold, share] = self._search.trainer.training(self._mitigator, fold, share)
@@ -120,13 +138,19 @@ def fit_best(search: Search, mitigator: Mitigator) -> Fitted:
         tried = [trials.run(strength) for strength in mitigator.strengths_for(search.trainer.config)]
         chosen = min(map(trials.attempt, tried), key=search.merit)
     training = search.trainer.training(mitigator, None)
-    model, held_out = search.decide(search.held_out, mitigator, mitigator.fit(training, chosen.setting))
+    model, held_out = trials.decide(search.held_out, mitigator.fit(training, chosen.setting))
     final = replace(chosen, held_out=held_out)
+    figures = list(mitigator.explain(model.estimator, training)) if mitigator.explain else []
+    if trials.refused:
+        columns = [Column(title="Setting"), Column(title="Why")]
+        figures.append(
+            Table(title="Could not be fitted", columns=columns, rows=list(map(list, trials.refused.items())))
+        )
     return Fitted(
         mitigator=mitigator,
         attempts=[final if attempt is chosen else attempt for attempt in trials.attempts],
         chosen=final,
         held_out=held_out,
         model=model,
-        figures=list(mitigator.explain(model.estimator, training)) if mitigator.explain else [],
+        figures=figures,
     )

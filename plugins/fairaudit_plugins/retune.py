@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from fairaudit import InputError, Mitigator, NotApplicable, Options, Training, Trial, Trials, hookimpl
+from fairaudit import Mitigator, NotApplicable, Options, Training, Trial, Trials, hookimpl
 from fairaudit.errors import did_you_mean
 
 #: Each round keeps one setting in this many, and fits it on this many times the people.
@@ -69,7 +69,7 @@ def _grid(estimator: Any, given: Mapping[str, list[Any]]) -> Mapping[str, list[A
     paths = _parameters(estimator)
     for name in given.keys() - paths.keys():
         names = [name for name in paths if "__" not in name]
-        raise InputError(f"in [options.retune], the model has no parameter '{name}'. {did_you_mean(name, names)}")
+        raise NotApplicable(f"In [options.retune], the model has no parameter '{name}'. {did_you_mean(name, names)}")
     return given or dict([(name, values) for name, values in DEFAULT_GRID.items() if name in paths][:3])
 
 
@@ -91,9 +91,9 @@ def _search(trials: Trials) -> Trial:
     for remaining in range(math.ceil(math.log(len(left) / FACTOR, FACTOR) - 1e-9), 0, -1):
         share = max(FACTOR**-remaining, LEAST_PEOPLE / len(training.y))
         if share < 1 / 2:
-            ranked = trials.ranked([trials.run(settings, share) for settings in left])
+            ranked = trials.ranked([trial for settings in left if (trial := trials.run_if_possible(settings, share))])
             left = [trial.setting for trial in ranked[: math.ceil(len(left) / FACTOR)]]
-    return trials.ranked([trials.run(settings) for settings in [Settings(), *left]])[0]
+    return trials.ranked([trials.run(Settings()), *filter(None, map(trials.run_if_possible, left))])[0]
 
 
 @hookimpl

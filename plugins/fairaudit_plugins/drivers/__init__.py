@@ -1,6 +1,7 @@
-"""Which features drive each gap in mean score."""
+"""Which features drive each gap in mean score, and a search that leaves them out."""
 
-from fairaudit import Metric, hookimpl
+from fairaudit import Metric, Mitigator, hookimpl
+from fairaudit_plugins.drivers.drop_features import drop_features
 from fairaudit_plugins.drivers.metric import GapDriver
 
 
@@ -17,3 +18,8 @@ def fairaudit_metrics() -> list[Metric]:
             on_alternatives=False,
         )
     ]
+
+
+@hookimpl
+def fairaudit_mitigators() -> list[Mitigator]:
+    return [drop_features()]
