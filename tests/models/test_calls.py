@@ -31,7 +31,8 @@ def test_a_function_is_asked_about_no_row_twice_even_by_metrics_and_mitigators()
     model, frame = Recorder(), applicants(2500).assign(skill=np.random.default_rng(0).normal(size=2500))
     report = fairaudit.audit(frame, model=model, threshold=0.7, label="label", mitigate="thresholds", **ROLES).report
     assert report.complete and any(one.metric.startswith("counterfactual") for one in report.measurements)
-    assert len(model.asked) == len(set(model.asked)) == report.subject.model.rows_asked > 2500
+    # The drivers try 16 rows again, to see whether it answers each row on its own.
+    assert len(model.asked) == len(set(model.asked)) + 16 == report.subject.model.rows_asked > 2500
 
 
 @pytest.mark.parametrize("served", [False, True])

@@ -51,7 +51,7 @@ def _remarks(gap: Gap, evidence: Evidence) -> dict[str, str]:
 def _summary(gap: Gap, parts: dict[str, Estimate], remarks: dict[str, str], what: str) -> str | None:
     """It names the one or two largest parts in the gap's own direction, as far as they are beyond chance."""
     shares = {name: part.value / gap.value for name, part in parts.items() if part.value * gap.value > 0}
-    named = []
+    named: list[str] = []
     for name in list(shares)[:2]:
         if parts[name].low * parts[name].high <= 0 or (named and shares[name] < LEAST_SHARE):
             break
