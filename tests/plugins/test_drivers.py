@@ -141,6 +141,17 @@ def test_intervals_cover_the_populations_drivers(group_size, reference_size, mos
     assert (np.mean(margins, axis=0) < 1.6 * 1.96 * np.std(values, axis=0)).all()
 
 
+def test_intervals_cover_a_driver_that_few_walks_meet():
+    def decide(rows):
+        return (rows[0] + rows[1] > 1) | ((rows[2] > 2) & (rows[0] > 0))
+
+    group = np.arange(600) < 300
+    features = pd.DataFrame(np.random.default_rng(1).normal(np.outer(group, [0.5, 0.5, 0.5])))
+    truth = brute_force(decide, features, 1.0 * group, 1.0 * ~group)
+    found = [split_gap(decide, features, group, ~group, seed, 250).estimate(1e9, 1e9) for seed in range(100)]
+    assert np.mean([(one.low <= truth) & (truth <= one.high) for one in found], axis=0).min() >= 0.9
+
+
 def test_the_parts_add_up_to_the_reported_gap_even_from_a_sample_of_rows(monkeypatch):
     monkeypatch.setattr("fairaudit.evidence.rows.MAX_ROWS", 400)
     report = audit(people(seed=1), curved)

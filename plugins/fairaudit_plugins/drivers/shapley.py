@@ -250,6 +250,8 @@ class _Walks:
         total = rest.sum(axis=1, keepdims=True)
         # More than the walks' own noise explains is from people whom they missed, and could be any feature's.
         missed = max(left**2 - 9 * np.mean(total**2) / size, 0)
+        # A feature that seldom moves the score may do so in up to 3 walks in `size` and never be seen to.
+        unseen = (1.5 * abs(rest).max() / size * np.mean(steps == 0, axis=0)) ** 2
 
         def variance(side: Side, drawn: Array, sign: int) -> Array:
             """The other side's expected effect is taken out. What the probes cannot place counts on both sides."""
@@ -259,7 +261,7 @@ class _Walks:
 
         return Split(
             parts=parts + shares * left,
-            error=np.sqrt(np.sum((rest - shares * total) ** 2, axis=0) / (size * (size - 2)) + missed),
+            error=np.sqrt(np.sum((rest - shares * total) ** 2, axis=0) / (size * (size - 2)) + missed + unseen),
             group_variance=variance(group, self.ends, 1),
             reference_variance=variance(reference, self.starts, -1),
             walks=size,
