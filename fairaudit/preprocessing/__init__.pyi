@@ -4,6 +4,7 @@ from .frames import extract_sensitive as extract_sensitive
 from .frames import translate_categorical as translate_categorical
 from .groups import CONSTRAINT_LABELS as CONSTRAINT_LABELS
 from .groups import check_constraint as check_constraint
+from .groups import check_groups as check_groups
 from .groups import distinct_groups as distinct_groups
 from .groups import group_codes as group_codes
 from .groups import group_names as group_names

@@ -53,7 +53,15 @@ def training_groups(sensitive_features: Any, X: pd.DataFrame) -> Array:
     if sensitive_features is None:
         warnings.warn("fit got no sensitive_features, so there are no groups to make equal.", stacklevel=3)
         return np.full(len(X), "", dtype=object)
-    return group_names(aligned(sensitive_features, X))
+    names = group_names(aligned(sensitive_features, X))
+    check_groups(names)
+    return names
+
+
+def check_groups(*attributes: Array) -> None:
+    """Warn if no attribute's `group_names` hold two known groups, since a fit would then make nothing equal."""
+    if all(len(set(pd.unique(names)) - {""}) < 2 for names in attributes):
+        warnings.warn("fit got fewer than two groups, so there are none to make equal.", stacklevel=3)
 
 
 def sensitive_columns(sensitives: Sequence[str | int] | str, X: pd.DataFrame) -> list[Any]:

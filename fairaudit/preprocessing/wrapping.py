@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -28,7 +29,9 @@ def fit_weighted(estimator: Any, X: Any, y: Any, weights: Array | None) -> Any:
             break
     if not has_fit_parameter(last, "sample_weight"):
         raise NotApplicable(f"{type(last).__name__} does not take sample weights.")
-    return estimator.fit(X, y, **{f"{prefix}sample_weight": weights})
+    # With metadata routing on, a pipeline refuses a step's prefix.
+    with config_context(enable_metadata_routing=False):
+        return estimator.fit(X, y, **{f"{prefix}sample_weight": weights})
 
 
 def positive_scores(estimator: Any, X: Any) -> Array:
