@@ -3,10 +3,15 @@ import pandas as pd
 import pytest
 from fairlearn import preprocessing
 from scipy.stats import ks_2samp
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fairaudit import InputError
+import fairaudit
+from fairaudit import InputError, NotApplicable
 from fairaudit_plugins.repair import CorrelationRemover, QuantileRepair
+from fairaudit_plugins.repair.model import RepairedModel
 from support import applicants
 
 X = applicants(4000)[["group", "skill", "years worked", "job"]]
@@ -58,3 +63,41 @@ def test_the_callers_frame_is_not_changed(kind):
     given = X.copy()
     assert not kind(["group"]).fit_transform(given).skill.equals(X.skill)
     pd.testing.assert_frame_equal(given, X)
+
+
+def logged():
+    return make_pipeline(FunctionTransformer(np.log1p), LogisticRegression())
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_pipeline_that_cannot_be_fitted_to_the_repaired_values_is_not_applicable():
+    people = applicants().assign(savings=lambda rows: (rows.age % 3) * np.where(rows.group == "a", 900, 100))
+    model = logged().fit(people[["savings", "age"]], people.label)
+    roles = {"sensitive": "group", "label": "label", "positive_is": "favorable"}
+    report = fairaudit.audit(people, model=model, mitigate=["correlation-remover", "quantile-repair"], **roles).report
+    assert report.complete
+    (skipped,) = report.mitigation.not_applicable
+    assert skipped.name == "correlation-remover"
+    assert skipped.reason == "The model cannot take the repaired values. The repair makes savings negative for some."
+    assert [alternative.name for alternative in report.mitigation.alternatives] == ["quantile-repair"]
+
+
+SAVERS = pd.DataFrame({"group": list("aaabbb"), "savings": [50, 60, 70, 1, 2, 3]})
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
+@pytest.mark.parametrize("estimator", [logged(), make_pipeline(OneHotEncoder(), LogisticRegression())])
+def test_so_is_one_that_fails_only_on_new_people(estimator, method):
+    model = RepairedModel(CorrelationRemover(["group"]), estimator).fit(SAVERS, [0, 1] * 3)
+    assert len(getattr(model, method)(SAVERS)) == 6
+    with pytest.raises(NotApplicable, match="cannot take the repaired values"):
+        getattr(model, method)(SAVERS.assign(group="a"))
+
+
+def test_a_failure_that_the_repair_did_not_cause_is_passed_on():
+    with pytest.raises(ValueError, match="could not convert"):
+        RepairedModel(CorrelationRemover(["group"]), LogisticRegression()).fit(SAVERS.assign(job="clerk"), [0, 1] * 3)
+    encoded = make_pipeline(OneHotEncoder(), LogisticRegression())
+    model = RepairedModel(CorrelationRemover(["group"]), encoded).fit(SAVERS.assign(job="clerk"), [0, 1] * 3)
+    with pytest.raises(ValueError, match="unknown categories"):
+        model.predict(SAVERS.assign(job="nurse"))

@@ -7,16 +7,14 @@ from fairaudit import Mitigator, NotApplicable, Training, hookimpl
 
 
 def _fit(transformer: str, training: Training, strength: float) -> Any:
-    from sklearn.base import clone
-    from sklearn.pipeline import make_pipeline
-
     from fairaudit_plugins.repair import transformers
+    from fairaudit_plugins.repair.model import RepairedModel
 
     if not any(map(transformers.is_repairable, (training.X[name] for name in training.features))):
         raise NotApplicable("None of the features is numeric.")
     others = [name for name in training.sensitives if name not in training.targets]
     repair = getattr(transformers, transformer)(training.targets, strength, drop=others)
-    return make_pipeline(repair, clone(training.estimator)).fit(training.X, training.y)
+    return RepairedModel(repair, training.estimator).fit(training.X, training.y)
 
 
 def _mitigator(transformer: str, name: str, title: str, meaning: str) -> Mitigator:
@@ -28,7 +26,7 @@ def _mitigator(transformer: str, name: str, title: str, meaning: str) -> Mitigat
         uses_group="decision",
         strengths=(0.5, 1.0),
         retrains=True,
-        types=[f"fairaudit_plugins.repair.transformers.{transformer}"],
+        types=[f"fairaudit_plugins.repair.transformers.{transformer}", "fairaudit_plugins.repair.model.RepairedModel"],
     )
 
 
