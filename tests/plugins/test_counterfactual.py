@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ from sklearn.model_selection import train_test_split
 
 import fairaudit
 from fairaudit_plugins.counterfactual import FairAddRegressor, FairKRegressor
-from support import applicants, audit_selections, measured, public_file, selections
+from support import ROOT, applicants, audit_selections, measured, public_file, selections
 
 SHIFT = "counterfactual_shift"
 
@@ -152,6 +153,17 @@ def test_on_the_law_school_data_the_causal_models_shift_under_a_fifth_as_much():
         )
     )
     assert max(causal) < unaware / 5
+
+
+def test_the_manuals_law_school_comparison_fits_the_papers_model():
+    public_file("law_data.csv")
+    page = (ROOT / "docs/algorithms/counterfactual.md").read_text(encoding="utf-8").replace("\\\n", " ")
+    (command,) = [line for line in page.splitlines() if "--data law-school" in line]
+    settings = re.findall(r"--set (\S+)", command)
+    result = fairaudit.audit("law-school", model="linear", mitigate="fair-k", set=settings)
+    equations = result.models["fair-k"].estimator.coefficients()
+    assert equations.family.to_dict() == {"LSAT": "poisson", "UGPA": "gaussian", "(outcome)": "gaussian"}
+    assert equations.sd["(outcome)"] == pytest.approx(1)
 
 
 MITIGATORS = ["full", "non-descendants", "fair-k", "fair-add"]

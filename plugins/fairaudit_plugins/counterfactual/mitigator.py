@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from fairaudit import Chart, Mitigator, Table, Training, hookimpl
+from fairaudit import Chart, Mitigator, NotApplicable, Table, Training, hookimpl
 from fairaudit_plugins.counterfactual.options import CausalOptions, graph_of
 
 _PACKAGE = "fairaudit_plugins.counterfactual"
@@ -22,6 +22,10 @@ def _fit(kind: str, training: Training, strength: float) -> Any:
     if kind != "Full":
         edges, roots = graph_of(training.config)
         model.set_params(edges=edges, roots=roots, families=options.families)
+    if kind == "FairK" and options.outcome_sd is not None:
+        if training.task != "regression":
+            raise NotApplicable("counterfactual.outcome_sd is for a regression, and this outcome has classes.")
+        model.set_params(outcome_sd=options.outcome_sd)
     with warnings.catch_warnings():
         # The report says so instead.
         warnings.filterwarnings("ignore", "Left out")

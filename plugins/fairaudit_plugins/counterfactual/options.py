@@ -18,6 +18,8 @@ class CausalOptions(Options):
     #: Features that have no cause among the columns.
     roots: list[str] = Field(default_factory=list)
     families: dict[str, Family] = Field(default_factory=dict)
+    #: The standard deviation of the outcome's noise in Fair K, for a regression. By default it is fitted.
+    outcome_sd: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     #: The mitigators' final estimator.
     estimator: Literal["linear", "boosting"] = "linear"
 
