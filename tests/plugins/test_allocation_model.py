@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import skops.io
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,14 +31,14 @@ X, Y, GROUPS = PEOPLE[["skill", "years worked", "job"]], PEOPLE.label, PEOPLE.gr
 PLAIN = AllocationModel(fairness_weight=0, efficiency_weight=0).fit(X, Y)
 
 
-def population(n, n_groups, seed):
+def population(n, n_groups, seed, skill_weight=1):
     """Need rises with the group's number, and one feature is a proxy for the group."""
     random = np.random.default_rng(seed)
     groups = random.integers(n_groups, size=n)
     level = 2 * groups / (n_groups - 1) - 1
     skill = random.normal(size=n)
     features = np.column_stack([skill, level + random.normal(0, 0.5, n), random.normal(size=n)])
-    return features, (skill + level + random.logistic(size=n) > 0.5).astype(int), groups
+    return features, (skill_weight * skill + level + random.logistic(size=n) > 0.5).astype(int), groups
 
 
 @pytest.mark.filterwarnings("ignore:fit got fewer than two groups")
@@ -163,6 +164,18 @@ def test_each_metric_narrows_its_own_gap_on_new_people(metric, n_groups, budget)
 
 
 @pytest.mark.parametrize(("n_groups", "budget"), [(2, None), (2, 0.3), (5, None), (5, 0.3)])
+def test_predictive_parity_halves_its_gap_on_new_people(n_groups, budget):
+    """Skill outweighs the group here, so every group has enough people who are surely in need."""
+    train, test = population(8000, n_groups, 0, skill_weight=2), population(30_000, n_groups, 1, skill_weight=2)
+    model = AllocationModel(0, budget, "predictive_parity").fit(*train)
+    before, after = (fitted.evaluate(*test) for fitted in (model, model.refitted(1)))
+    assert 1 - before.fairness_score > 0.1
+    assert 1 - after.fairness_score < (1 - before.fairness_score) / 2
+    for name, group in after.group_metrics.items():
+        assert group["allocation_rate"] > before.group_metrics[name]["allocation_rate"] / 3
+
+
+@pytest.mark.parametrize(("n_groups", "budget"), [(2, None), (2, 0.3), (5, None), (5, 0.3)])
 def test_predictive_parity_narrows_its_gap_without_starving_a_group(n_groups, budget):
     """Need differs so much here that precision could only be equal if the first group got next to nothing."""
     model = AllocationModel(0, budget, "predictive_parity").fit(*population(8000, n_groups, 0))
@@ -267,6 +280,28 @@ def test_groups_reach_it_through_a_pipeline_and_a_search():
     search = GridSearchCV(pipeline, {"allocationmodel__fairness_weight": [0, 1]}, cv=2)
     scores = search.fit(features, labels, allocationmodel__groups=groups).cv_results_["mean_test_score"]
     assert scores[0] > scores[1] + 0.02
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_search_passes_sensitive_features_on(routing):
+    features, labels, groups = population(900, 2, 0)
+    with sklearn.config_context(enable_metadata_routing=routing):
+        search = GridSearchCV(AllocationModel(1), {"efficiency_weight": [0.3]}, cv=2)
+        search.fit(features, labels, sensitive_features=groups)
+    assert (search.best_estimator_.coef_ == AllocationModel(1).fit(features, labels, groups).coef_).all()
+    assert search.best_estimator_.evaluate(features, labels, sensitive_features=groups).fairness_score > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_groups_that_a_search_keeps_for_its_splitter_get_a_warning_with_the_remedy():
+    features, labels, groups = population(300, 2, 0)
+    with pytest.warns(UserWarning, match="no effect. Pass them as sensitive_features"):
+        GridSearchCV(AllocationModel(), {"fairness_weight": [1]}, cv=2).fit(features, labels, groups=groups)
+
+
+def test_the_groups_are_given_under_one_name_only():
+    with pytest.raises(fairaudit.InputError, match="groups and sensitive_features are the same"):
+        AllocationModel().fit(X, Y, GROUPS, sensitive_features=GROUPS)
 
 
 def test_a_group_of_two_does_not_bend_the_model():

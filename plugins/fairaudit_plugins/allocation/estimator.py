@@ -4,7 +4,7 @@ import copy
 import warnings
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -88,10 +88,13 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
         >>> from fairaudit_plugins.synthetic import datasetgen_numerical
         >>> people = datasetgen_numerical(1000, random_state=0)
         >>> X, y, gender = people[["X1", "X2", "X3", "X4"]], people["Label"], people["Gender"]
-        >>> model = AllocationModel(fairness_weight=0.8, resource_constraint=100).fit(X, y, groups=gender)
+        >>> model = AllocationModel(fairness_weight=0.8, resource_constraint=100).fit(X, y, sensitive_features=gender)
         >>> int(model.predict(X).sum())
         100
     """
+
+    #: With metadata routing on, scikit-learn's tools pass the groups on without being asked.
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
 
     def __init__(
         self,
@@ -116,9 +119,15 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
         """Tells the audit to pass all the rows at once, since each batch would get the whole budget."""
         return self.resource_constraint is not None
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        """People of unknown group count towards accuracy, waste and the budget, but not towards the gap."""
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, *, sensitive_features: Any = None
+    ) -> Self:
+        """`groups` is `sensitive_features` by another name, which scikit-learn's searches keep for their splitter.
+
+        People of unknown group count towards accuracy, waste and the budget, but not towards the gap.
+        """
         self._check_parameters()
+        groups = _one_of(groups=groups, sensitive_features=sensitive_features)
         frame = as_frame(self, X, fitting=True)
         self.classes_, codes = binary_target(y, frame)
         names = np.full(len(frame), "", dtype=object) if groups is None else group_names(aligned(groups, frame))
@@ -151,8 +160,9 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
         allocated = self._allocate(self._logits(as_frame(self, X)))
         return np.asarray(self.classes_[allocated.astype(int)])
 
-    def evaluate(self, X: Any, y: Any, groups: Any = None) -> AllocationResults:
+    def evaluate(self, X: Any, y: Any, groups: Any = None, *, sensitive_features: Any = None) -> AllocationResults:
         self._check_parameters()
+        groups = _one_of(groups=groups, sensitive_features=sensitive_features)
         frame = as_frame(self, X)
         labels = column_or_1d(aligned(y, frame))
         if not pd.Series(labels).isin(self.classes_).all():
@@ -190,13 +200,13 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
         n_steps: int = 11,
         *,
         groups: Any = None,
+        sensitive_features: Any = None,
     ) -> dict[str, Array]:
-        """Refit on the training rows at each weight, and measure on these. `groups` is `groups_val` by another name."""
-        if groups is not None and groups_val is not None:
-            raise InputError("groups and groups_val are the same argument. Give only one.")
+        """Refit on the training rows at each weight, and measure on these. The groups go by any of three names."""
+        groups = _one_of(groups=groups, groups_val=groups_val, sensitive_features=sensitive_features)
         if n_steps < 1:
             raise InputError(f"n_steps must be 1 or more, not {n_steps}.")
-        weights, groups = np.linspace(*weight_range, n_steps), groups_val if groups is None else groups
+        weights = np.linspace(*weight_range, n_steps)
         results = [self.refitted(weight).evaluate(X_val, y_val, groups) for weight in weights.tolist()]
         return {
             "weights": weights,
@@ -224,7 +234,11 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
 
     def _solve(self) -> Self:
         if self.fairness_weight and self._solver.groups.max() < 2:
-            warnings.warn("fit got fewer than two groups, so fairness_weight has no effect.", stacklevel=3)
+            warnings.warn(
+                "fit got fewer than two groups, so fairness_weight has no effect. Pass them as sensitive_features: "
+                "GridSearchCV and cross_validate keep groups= for their splitter.",
+                stacklevel=3,
+            )
         goal = Goal(self._cuts(), FAIRNESS_METRICS[self.fairness_metric], self.efficiency_weight)
         solution = self._solver.solve(goal, self.fairness_weight)
         self.coef_, self.intercept_ = solution.coefficients[None, :-1].copy(), solution.coefficients[-1:].copy()
@@ -268,6 +282,14 @@ class AllocationModel(TakesFrames, ClassifierMixin, BaseEstimator):
             # The extra half keeps rounding from costing a place.
             allocated &= within_budget(logits, (places(self.resource_constraint, len(logits)) + 0.5) / len(logits))
         return np.asarray(allocated)
+
+
+def _one_of(**names: Any) -> Any:
+    """The value of an argument that has several names."""
+    given = [name for name, value in names.items() if value is not None]
+    if len(given) > 1:
+        raise InputError(f"{' and '.join(given)} are the same argument. Give only one.")
+    return names[given[0]] if given else None
 
 
 def _scales(encoder: Encoder, matrix: Array, weights: Array) -> Array:

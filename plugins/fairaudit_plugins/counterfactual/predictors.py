@@ -12,7 +12,16 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array
 
 from fairaudit import InputError, NotApplicable
-from fairaudit.preprocessing import Encoder, TakesFrames, as_frame, binary_target, read_target, sensitive_columns
+from fairaudit.preprocessing import (
+    Encoder,
+    TakesFrames,
+    as_frame,
+    binary_target,
+    check_groups,
+    group_names,
+    read_target,
+    sensitive_columns,
+)
 from fairaudit.stats import Array
 from fairaudit_plugins.counterfactual.design import Design
 from fairaudit_plugins.counterfactual.graph import Parents, causal_parents, non_descendants
@@ -47,6 +56,7 @@ class Predictor(BaseEstimator):
             raise InputError("sensitives is empty. Name the columns of X that hold the groups.")
         if not self.features_:
             raise InputError(f"X has {frame.shape[1]} feature(s), all of them sensitive. Add one that is not.")
+        check_groups(*(group_names(frame[name].drop_duplicates()) for name in self.sensitives_))
         self._learn(frame, target)
         self.estimator_ = clone(self._final).fit(self._derive(frame), target)
         return self

@@ -1,6 +1,6 @@
 """The tree and the forest, as scikit-learn classifiers."""
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ from fairaudit_plugins.fair_trees.tree import Tree
 
 
 class _FairTrees(TakesFrames, ClassifierMixin, BaseEstimator):
+    #: With metadata routing on, scikit-learn's tools pass the groups on without being asked.
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+
     def fit(self, X: Any, y: Any, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
         """`sensitive_features` has a column for each attribute. Prediction does not need them."""
         frame = as_frame(self, X, fitting=True)

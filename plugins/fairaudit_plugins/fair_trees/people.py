@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairaudit import InputError
-from fairaudit.preprocessing import aligned, group_names, training_groups
+from fairaudit.preprocessing import aligned, check_groups, group_names, training_groups
 from fairaudit.stats import Array
 from fairaudit_plugins.fair_trees.bins import Bins, CategoryBins, to_codes
 from fairaudit_plugins.fair_trees.growth import FIRST_GROUP, NEGATIVE, UNKNOWN_GROUP, People
@@ -20,7 +20,9 @@ def read_groups(sensitive_features: Any, X: pd.DataFrame) -> Array:
     table = pd.DataFrame(values if isinstance(values, pd.Series | pd.DataFrame) else np.asarray(values, object))
     if table.columns.empty:
         raise InputError("sensitive_features has no columns. Give one for each sensitive attribute.")
-    return np.array([group_names(column) for _, column in table.items()])
+    groups = np.array([group_names(column) for _, column in table.items()])
+    check_groups(*groups)
+    return groups
 
 
 def arrange(bins: list[Bins], X: pd.DataFrame, y: Array, groups: Array, weights: Array) -> tuple[People, Array]:

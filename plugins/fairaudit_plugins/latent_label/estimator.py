@@ -15,7 +15,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from fairaudit import InputError
-from fairaudit.preprocessing import TakesFrames, as_frame, group_codes, group_names, read_target, sensitive_columns
+from fairaudit.preprocessing import (
+    TakesFrames,
+    as_frame,
+    check_groups,
+    group_codes,
+    group_names,
+    read_target,
+    sensitive_columns,
+)
 from fairaudit.stats import Array
 from fairaudit_plugins.latent_label import storage
 from fairaudit_plugins.latent_label.em import EM
@@ -115,9 +123,11 @@ class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         self.features_ = [name for name in frame.columns.tolist() if name not in self.sensitives_]
         if not self.features_:
             raise InputError(f"X has {frame.shape[1]} feature(s), all of them sensitive. Add some to predict from.")
-        if not self.sensitives_:
-            warnings.warn("sensitives is empty, so there are no groups to make equal.", stacklevel=3)
         groups, names = pd.factorize(group_names(frame[self.sensitives_]), sort=True)
+        if self.sensitives_:
+            check_groups(names)
+        else:
+            warnings.warn("sensitives is empty, so there are no groups to make equal.", stacklevel=3)
         if len(names) > len(frame) / 2:
             warnings.warn("Most people are alone in their group. Put a sensitive number in bands.", stacklevel=3)
         self.groups_, self.group_sizes_ = names.tolist(), np.bincount(groups)

@@ -12,6 +12,7 @@ from fairaudit.preprocessing import (
     TakesFrames,
     as_frame,
     as_numbers,
+    check_groups,
     group_codes,
     group_names,
     is_numeric,
@@ -45,6 +46,7 @@ class _Repair(TakesFrames, TransformerMixin, BaseEstimator, ABC):
         frame = as_frame(self, X, fitting=True)
         self.sensitives_ = sensitive_columns(self.sensitives, frame)
         names = group_names(frame[self.sensitives_])
+        check_groups(names)
         self.groups_ = sorted(set(names) - {""})
         codes = group_codes(names, self.groups_)
         self.kept_ = [name for name in frame.columns if name not in (*self.sensitives_, *self.drop)]

@@ -1,6 +1,6 @@
 """The weights, and a classifier that trains with them."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -53,6 +53,9 @@ class ReweighingClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         >>> model.predict([[0], [9]]).tolist()
         ['no', 'yes']
     """
+
+    #: With metadata routing on, scikit-learn's tools pass the groups on without being asked.
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
 
     def __init__(self, estimator: Any = None, strength: float = 1.0) -> None:
         self.estimator = estimator
