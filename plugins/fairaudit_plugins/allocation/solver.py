@@ -41,16 +41,17 @@ class Solver:
     def __init__(self, matrix: Array, scales: Array, y: Array, groups: Array, weights: Array) -> None:
         self.y, self.groups, self.weights = y, groups, weights / weights.sum()
         self.people = max(float(weights.sum()), len(y))
-        plain = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(matrix / scales, y, weights)
+        design = np.column_stack([matrix, np.ones(len(y))])
+        self.design = sparse.csr_array(design) if np.count_nonzero(design) < design.size / 4 else design
+        scaled = self.design[:, :-1] @ sparse.diags_array(1 / scales)
+        plain = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(scaled, y, weights)
         self.plain = np.append(plain.coef_[0] / scales, plain.intercept_)
         self.ridge = np.append(scales**2, 0) / weights.sum()
-        design = np.column_stack([matrix, np.ones(len(y))])
-        chances = sigmoid(design @ self.plain)
-        rooted = design * np.sqrt(self.weights * chances * (1 - chances))[:, None]
+        chances = sigmoid(self.design @ self.plain)
+        rooted = sparse.diags_array(np.sqrt(self.weights * chances * (1 - chances))) @ self.design
         # In these coordinates the cross-entropy is a round bowl, and L-BFGS needs far fewer steps.
         factor = cholesky(rooted.T @ rooted + np.diag(self.ridge + 1e-10))
         self.basis = solve_triangular(factor, np.eye(len(factor)))
-        self.design = sparse.csr_array(design) if np.count_nonzero(design) < design.size / 4 else design
         self._starts: dict[Goal, Solution] = {}
 
     def solve(self, goal: Goal, fairness_weight: float) -> Solution:

@@ -1,6 +1,7 @@
 """The terms that the loss classes and the model's objective have in common."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,11 @@ class GroupRate:
         return cls(groups, among, among)
 
     def totals(self, allocation: Array) -> Array:
-        return np.bincount(self.groups, self.among * allocation if self.among_allocated else self.among)[1:]
+        return np.bincount(self.groups, self.among * allocation)[1:] if self.among_allocated else self._fixed_totals
+
+    @cached_property
+    def _fixed_totals(self) -> Array:
+        return np.bincount(self.groups, self.among)[1:]
 
     def __call__(self, allocation: Array) -> Array:
         """NaN for a group with nobody in its denominator."""
