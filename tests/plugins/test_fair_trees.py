@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import skops.io
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import Pipeline
@@ -20,7 +21,7 @@ import fairaudit
 from fairaudit import InputError
 from fairaudit_plugins.fair_trees import FairDecisionTreeClassifier as Tree
 from fairaudit_plugins.fair_trees import FairRandomForestClassifier as Forest
-from fairaudit_plugins.fair_trees.mitigator import _compared
+from fairaudit_plugins.fair_trees.mitigator import _compared, fairaudit_mitigators
 from fairaudit_plugins.public_data import ADULT
 from support import adult, applicants, measured, public_file, run_to_report
 
@@ -435,3 +436,16 @@ def test_saved_models_decide_the_same_again_despite_small_and_unknown_groups():
 def test_error_rates_compare_people_with_the_same_label(constraint, expected):
     training = SimpleNamespace(y=np.array([0, 1]), groups=np.array(["a", "b"], dtype=object), constraint=constraint)
     assert _compared(training).tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["fair-tree", "fair-forest"])
+def test_strengths_that_share_their_bins_give_the_models_of_separate_fits(name):
+    people = applicants(600)
+    X, y, groups = people[["skill", "years worked", "job"]], people.label.to_numpy(), people.group.to_numpy()
+    config = SimpleNamespace(seed=0)
+    training = SimpleNamespace(X=X, y=y, groups=groups, constraint="demographic-parity", config=config, shared={})
+    (mitigator,) = [found for found in fairaudit_mitigators() if found.name == name]
+    models = [mitigator.fit(training, theta) for theta in (0.2, 0.7)]
+    assert [model.theta for model in models] == [0.2, 0.7]
+    for model in models:
+        assert (model.predict_proba(X) == clone(model).fit(X, y, groups).predict_proba(X)).all()

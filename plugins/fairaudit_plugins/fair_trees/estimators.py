@@ -26,6 +26,10 @@ class _FairTrees(TakesFrames, ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
         """`sensitive_features` has a column for each attribute. Prediction does not need them."""
+        return self._fit_prepared(self._prepare(X, y, sensitive_features, sample_weight))
+
+    def _prepare(self, X: Any, y: Any, sensitive_features: Any, sample_weight: Any = None) -> tuple[People, Array]:
+        """Learn the classes and the bins, and give the people and their weights. None of it depends on `theta`."""
         frame = as_frame(self, X, fitting=True)
         if frame.columns.empty:
             raise InputError("X has no columns. Give it at least one feature.")
@@ -43,8 +47,12 @@ class _FairTrees(TakesFrames, ClassifierMixin, BaseEstimator):
             learn_bins(name if isinstance(name, str) else f"x{name}", column, settings.min_samples_leaf)
             for name, column in frame.items()
         ]
-        self._grow(*arrange(bins, frame, labels, groups, weights), settings)
         self.classes_, self.bins_ = classes, bins
+        return arrange(bins, frame, labels, groups, weights)
+
+    def _fit_prepared(self, prepared: tuple[People, Array]) -> Self:
+        people, weights = prepared
+        self._grow(people, weights, parameters.settings(self, len(weights), len(self.bins_)))
         return self
 
     def predict_proba(self, X: Any) -> Array:

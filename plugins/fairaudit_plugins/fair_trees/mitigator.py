@@ -1,5 +1,6 @@
 """The tree and the forest as mitigators."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,22 +25,30 @@ def _compared(training: Training) -> Array:
     return np.column_stack([np.where(among, training.groups, "") for among in compared])
 
 
+def _fit(model: Any, training: Training, theta: float) -> Any:
+    """The people are binned once for every theta."""
+    if (key := type(model).__name__) not in training.shared:
+        training.shared[key] = model, model._prepare(training.X, training.y, _compared(training))
+    binned, prepared = training.shared[key]
+    return copy.copy(binned).set_params(theta=theta)._fit_prepared(prepared)
+
+
 def _fit_tree(training: Training, theta: float) -> Any:
     from fairaudit_plugins.fair_trees.estimators import FairDecisionTreeClassifier
 
     model = FairDecisionTreeClassifier(
-        theta, max_leaf_nodes=12, min_samples_leaf=LEAST_PEOPLE, random_state=training.config.seed
+        max_leaf_nodes=12, min_samples_leaf=LEAST_PEOPLE, random_state=training.config.seed
     )
-    return model.fit(training.X, training.y, _compared(training))
+    return _fit(model, training, theta)
 
 
 def _fit_forest(training: Training, theta: float) -> Any:
     from fairaudit_plugins.fair_trees.estimators import FairRandomForestClassifier
 
     model = FairRandomForestClassifier(
-        theta, max_depth=8, min_samples_leaf=LEAST_PEOPLE, n_jobs=-1, random_state=training.config.seed
+        max_depth=8, min_samples_leaf=LEAST_PEOPLE, n_jobs=-1, random_state=training.config.seed
     )
-    return model.fit(training.X, training.y, _compared(training))
+    return _fit(model, training, theta)
 
 
 def _explain(model: Any, training: Training) -> Iterable[Table]:

@@ -11,6 +11,9 @@ from fairaudit.stats import Array
 from fairaudit_plugins.fair_trees.bins import BINS, Bins, condition
 from fairaudit_plugins.fair_trees.growth import LEAF, NEGATIVE, POSITIVE, compiled
 
+#: The rows that descend together.
+BLOCK = 32
+
 
 @dataclass(eq=False)
 class Tree:
@@ -82,11 +85,17 @@ class Tree:
 
 @compiled
 def _descend(codes: Array, feature: Array, child: Array, goes_left: Array) -> Array:
-    leaves = np.empty(codes.shape[1], np.int64)
-    for row in range(len(leaves)):
-        node = 0
-        while child[node] != LEAF:
-            code = codes[feature[node], row]
-            node = child[node] + 1 - (goes_left[node, code >> 3] >> (code & 7) & 1)
-        leaves[row] = node
-    return leaves
+    """A block of rows goes down a level at a time, so that the processor need not wait for any one row's node."""
+    leaves = np.zeros(codes.shape[1], np.uint32)
+    for start in range(0, len(leaves), BLOCK):
+        moving = True
+        while moving:
+            moving = False
+            for place in range(start, min(start + BLOCK, len(leaves))):
+                row = np.uint64(place)
+                node = leaves[row]
+                code, left = codes[np.uint32(feature[node]), row], child[node]
+                below = left + 1 - (goes_left[node, np.uint8(code >> 3)] >> (code & 7) & 1)
+                leaves[row] = node if left == LEAF else below
+                moving |= left != LEAF
+    return leaves.astype(np.int64)
