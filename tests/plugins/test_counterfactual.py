@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 
 import fairaudit
-from fairaudit_plugins.counterfactual import FairAddRegressor, FairKRegressor
+from fairaudit_plugins.counterfactual import FairAddRegressor, FairKRegressor, worlds
 from support import ROOT, applicants, audit_selections, measured, public_file, selections
 
 SHIFT = "counterfactual_shift"
@@ -153,6 +153,37 @@ def test_on_the_law_school_data_the_causal_models_shift_under_a_fifth_as_much():
         )
     )
     assert max(causal) < unaware / 5
+
+
+def test_alternatives_share_one_causal_model_and_measure_as_they_would_with_their_own(monkeypatch):
+    def shifts():
+        roles = {"label": "label", "features": ["skill", "years worked", "job"], "mitigate": ["full", "fair-add"]}
+        found = audit(applicants(), "logistic", **roles).measurements
+        return found[found.metric.str.startswith(("counterfactual", "simple"))]
+
+    made, make = [], worlds.Worlds
+    monkeypatch.setattr(worlds, "Worlds", lambda premises: made.append(premises) or make(premises))
+    shared = shifts()
+    assert len(made) == 1
+    monkeypatch.setattr(worlds.Premises, "equals", lambda *both: False)
+    pd.testing.assert_frame_equal(shared, shifts())
+    assert len(made) == 5
+
+
+def test_other_people_get_their_own_causal_model():
+    people = applicants()
+    model = LinearRegression().fit(people[["skill"]], people.score)
+    result = audit(people, model, label="score", task="regression", mitigate="full")
+    sizes = result.measurements.query("metric == @SHIFT and group == 'b'").set_index("model")
+    assert sizes.value["audited"] != sizes.value["unmitigated"]
+
+
+def test_rounding_that_depends_on_a_rows_place_is_no_shift():
+    def model(X):
+        return 1 + X.age / 100 + 0 * X.skill + np.arange(len(X)) % 3 * 2.0**-52
+
+    result = audit(applicants(), model, {"roots": ["age"]}, features=["age", "skill"], threshold=1.405)
+    assert measured(result, SHIFT, "b").value == 0
 
 
 def test_the_manuals_law_school_comparison_fits_the_papers_model():

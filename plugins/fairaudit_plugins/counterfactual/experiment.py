@@ -7,17 +7,15 @@ import numpy as np
 import pandas as pd
 
 from fairaudit import Attribute, Evidence, Group, InputError, NotApplicable
-from fairaudit.preprocessing import row_hashes
 from fairaudit.stats import Array, Estimate, Moments, Share, mean_size, t_quantile
-from fairaudit_plugins.counterfactual.causal_model import CausalModel, Move
 from fairaudit_plugins.counterfactual.graph import causal_parents, descendants
 from fairaudit_plugins.counterfactual.options import CausalOptions, check_families, graph_of
+from fairaudit_plugins.counterfactual.worlds import LEAST_PEOPLE, REFITS, Premises, Questions, worlds_of
 
-#: The people that the causal model is fitted to, and those that the model is asked about for each attribute.
-MOST_FITTED, MOST_ASKED = 60_000, 4_000
-#: The causal model is fitted again this often, on reweighted people, and tried on this many for each attribute.
-REFITS, MOST_REASKED = 20, 400
-LEAST_PEOPLE = 10
+#: The most rows in one call of the model.
+BATCH = 20_000
+#: A smaller relative shift is none: a matrix product's last bits depend on a row's place in its batch.
+ROUNDING = 1e-13
 NOTHING_TO_CHANGE = "The test could change none of the model's inputs. It cannot rewrite free text, such as names."
 TOO_FEW = f"Under {LEAST_PEOPLE} people are too few to tell how the group affects the features."
 
@@ -34,7 +32,8 @@ class Answers:
 
     def change(self, before: "Answers", what: str) -> Array:
         if what == "shift":
-            return np.asarray(abs(self.prediction - before.prediction))
+            shift, size = abs(self.prediction - before.prediction), abs(before.prediction)
+            return np.where(shift <= ROUNDING * np.maximum(size, np.median(size)), 0.0, shift)
         step = self.favorable - before.favorable
         return np.asarray({"flip": step != 0, "gain": step > 0, "loss": step < 0}[what], dtype=float)
 
@@ -109,19 +108,20 @@ class Experiment:
         check_families(options.families, features)
         parents = causal_parents(self.sensitives, features, *graph_of(evidence.config))
 
-        self._random = np.random.default_rng(evidence.config.seed)
-        rows = evidence.rows
-        hashes = row_hashes(rows.inputs[sorted([*features, *self.sensitives])])
-        drawn, self._weight = _draw_people(rows.groups, hashes, rows.weight, self._random)
-        inputs = rows.take(drawn).inputs.reset_index(drop=True)
-        self._groups = dict(zip(self.sensitives, rows.groups[drawn].T, strict=True))
-        self.causal_model = CausalModel(inputs, self._groups, parents, options.families, self._random)
-        self._fit = self.causal_model.fit(self._weight)
-        # The Bayesian bootstrap, in which no group or category ever drops out.
-        person = np.where(rows.person[drawn] < 0, -1 - np.arange(len(drawn)), rows.person[drawn])
-        person = pd.factorize(person)[0]
-        weights = (self._random.exponential(size=person.max() + 1)[person] for _ in range(REFITS))
-        self._refits = [self.causal_model.fit(self._weight * weight) for weight in weights]
+        # In the order read, since that of the scores differs from model to model.
+        rows = evidence.rows.take(np.argsort(evidence.rows.position))
+        premises = Premises(
+            inputs=rows.inputs,
+            groups=rows.groups,
+            weight=rows.weight,
+            person=rows.person,
+            sensitives=self.sensitives,
+            parents=parents,
+            families=options.families,
+            seed=evidence.config.seed,
+        )
+        self._worlds = worlds_of(evidence.original or evidence, premises)
+        self.causal_model = self._worlds.causal_model
         self.has_scores = bool(evidence.everyone.counts.scored)
         #: The attributes for which another group would leave all of the model's inputs as they are.
         self.unmoved = [one for one in evidence.singles if not self._can_move(one.name)]
@@ -146,37 +146,36 @@ class Experiment:
         variables = self.causal_model.variables
         return [name for name in self._model.features if name in variables and variables[name].is_free_text]
 
-    def _members(self, group: Group) -> Array:
-        (column,) = [name for name in self.sensitives if name == group.attribute]
-        return np.flatnonzero(self._groups[column] == group.rows.groups[0, self.sensitives.index(column)])
+    def _number(self, group: Group) -> int:
+        (column,) = [place for place, name in enumerate(self.sensitives) if name == group.attribute]
+        return int(group.rows.groups[0, column])
 
     def _test_attribute(self, attribute: Attribute, reference: Group | None) -> AttributeTest | None:
         enough = [group for group in attribute.groups if group.counts.people >= LEAST_PEOPLE]
         if reference is None or reference not in enough or len(enough) < 2:
             return None
         groups = [group for group in enough if group is not reference]
-        most_per_group = max(MOST_ASKED // len(groups), 4 * LEAST_PEOPLE)
-        members = [self._members(group)[:most_per_group] for group in groups]
-        rows, sizes = np.concatenate(members), [len(own) for own in members]
-        member, turn = np.repeat(np.arange(len(groups)), sizes), np.concatenate([np.arange(size) for size in sizes])
-        reasked = np.flatnonzero(turn < max(MOST_REASKED // len(groups), LEAST_PEOPLE))
-        donors = self._members(reference)
-        chances = self._weight[donors] / self._weight[donors].sum()
-        move = Move(attribute.name, rows, self._random.choice(donors, len(rows), p=chances))
-
-        causal = self.causal_model
-        factual, counterfactual = self._ask(causal.inputs.iloc[rows]), self._ask(causal.counterfactual(move, self._fit))
-        relabelled = self._ask(causal.relabelled(move)) if attribute.name in self._model.features else None
-        again = self._ask(causal.counterfactual(move.take(reasked), *self._refits))
-        refitted = again.take(np.arange(REFITS * len(reasked)).reshape(REFITS, -1).T)
-        weight = _scaled(self._weight[rows], member, groups)
+        moved = self._worlds.moved(attribute.name, tuple(map(self._number, groups)), self._number(reference))
+        answers, everyone = self._ask(moved.worlds), np.arange(len(moved.member))
+        refits = np.arange(REFITS * len(moved.reasked)).reshape(REFITS, -1).T
         return AttributeTest(
-            attribute, reference, groups, member, weight, factual, counterfactual, relabelled, reasked, refitted
+            attribute=attribute,
+            reference=reference,
+            groups=groups,
+            member=moved.member,
+            weight=_scaled(moved.weight, moved.member, groups),
+            factual=answers.take(everyone),
+            counterfactual=answers.take(len(everyone) + everyone),
+            relabelled=self._ask(moved.relabelled) if attribute.name in self._model.features else None,
+            reasked=moved.reasked,
+            refitted=answers.take(2 * len(everyone) + refits),
         )
 
-    def _ask(self, inputs: pd.DataFrame) -> Answers:
-        parts = [self._ask_once(inputs.iloc[start : start + MOST_ASKED]) for start in range(0, len(inputs), MOST_ASKED)]
-        return Answers(np.hstack([part.prediction for part in parts]), np.hstack([part.favorable for part in parts]))
+    def _ask(self, questions: Questions) -> Answers:
+        rows, position = questions.distinct(self._model.features)
+        parts = [self._ask_once(rows.iloc[start : start + BATCH]) for start in range(0, len(rows), BATCH)]
+        answers = Answers(np.hstack([part.prediction for part in parts]), np.hstack([part.favorable for part in parts]))
+        return answers.take(position)
 
     def _ask_once(self, inputs: pd.DataFrame) -> Answers:
         inputs = inputs.reset_index(drop=True)
@@ -215,21 +214,3 @@ def _scaled(weight: Array, member: Array, groups: list[Group]) -> Array:
     """Weights that add up to each group's people."""
     people = np.array([group.counts.people for group in groups])
     return np.asarray(weight * people[member] / np.bincount(member, weight)[member])
-
-
-def _draw_people(groups: Array, hashes: Array, weight: Array, random: np.random.Generator) -> tuple[Array, Array]:
-    """A row and a weight for each person, in random order, with the large combinations of groups thinned.
-
-    The draw depends on what the rows hold, and neither on their order nor on whether a count joins equal ones.
-    """
-    order = np.lexsort([hashes, *groups.T])
-    cells = np.split(order, np.flatnonzero(np.diff(groups[order], axis=0).any(axis=1)) + 1)
-    rows, weights = [], []
-    for cell in cells:
-        ends = np.cumsum(weight[cell])
-        people = int(np.clip(round(ends[-1]), 1, max(MOST_FITTED // len(cells), 4 * LEAST_PEOPLE)))
-        step = ends[-1] / people
-        rows.append(cell[np.searchsorted(ends[:-1], (np.arange(people) + random.random()) * step)])
-        weights.append(np.full(people, step))
-    shuffle = random.permutation(sum(map(len, rows)))
-    return np.concatenate(rows)[shuffle], np.concatenate(weights)[shuffle]

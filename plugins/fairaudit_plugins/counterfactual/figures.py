@@ -10,7 +10,8 @@ import numpy as np
 
 from fairaudit import Chart, Column, Evidence, Group, Point, Series, Table, Training
 from fairaudit.stats import Array
-from fairaudit_plugins.counterfactual.experiment import LEAST_PEOPLE, MOST_ASKED, AttributeTest, Experiment
+from fairaudit_plugins.counterfactual.experiment import AttributeTest, Experiment
+from fairaudit_plugins.counterfactual.worlds import LEAST_PEOPLE, MOST_ASKED
 
 if TYPE_CHECKING:
     from fairaudit_plugins.counterfactual.fair_add import FairAdd
