@@ -20,6 +20,7 @@ from fairaudit_plugins.counterfactual import (
     FullRegressor,
     NonDescendantsClassifier,
     NonDescendantsRegressor,
+    latent,
 )
 from support import adult, public_file
 
@@ -196,3 +197,14 @@ def test_fair_k_converges_where_the_outcome_is_nearly_a_step_in_k():
     people = adult()[:4000]
     columns = ["sex", "age", "education-num", "capital-gain", "hours-per-week"]
     assert FairKClassifier("sex").fit(people[columns], people.income).coefficients().loc["(outcome)", "K"] > 4
+
+
+@pytest.mark.parametrize("steepness", [1, 6])
+def test_refining_a_samples_fit_finds_the_mode_of_a_full_search(monkeypatch, steepness):
+    random = np.random.default_rng(0)
+    group, k = random.integers(2, size=7000), random.normal(size=7000)
+    X = pd.DataFrame({"group": group, "grade": random.normal(k + group), "exam": random.normal(k - group)})
+    y = random.logistic(steepness * k) > 0
+    refined = FairKClassifier(["group"]).fit(X, y).coefficients()
+    monkeypatch.setattr(latent, "PILOT", len(X))
+    pd.testing.assert_frame_equal(refined, FairKClassifier(["group"]).fit(X, y).coefficients(), rtol=0, atol=0.005)

@@ -60,7 +60,9 @@ class Design:
         for name, positions in self.positions.items():
             block = self._uncentred(X, name)
             if name not in self.numeric:
-                block -= block.any(axis=1, keepdims=True) * self.centres[positions]
+                unseen = ~block.any(axis=1)
+                block -= self.centres[positions]
+                block[unseen] = 0
             matrix[:, positions] = block
         return matrix
 

@@ -28,11 +28,16 @@ class FairAdd(GraphPredictor):
 
     def _derive(self, X: pd.DataFrame) -> pd.DataFrame:
         design = self.design_
-        matrix, own = design.matrix(X), design.of(self.features_)[1:]
-        errors = np.round(matrix - matrix @ self.weights_, DECIMALS) * design.scales
-        for name in self.features_:
-            errors[np.ix_(~self._seen(X, matrix, name), np.array(design.positions[name], dtype=int))] = 0
-        return pd.DataFrame(errors[:, own], X.index, [design.terms[position] for position in own])
+        errors, own = design.matrix(X), design.of(self.features_)[1:]
+        unseen = {name: ~self._seen(X, errors, name) for name in self.features_}
+        causes = np.flatnonzero(self.weights_.any(axis=1))
+        # In place and column by column in memory, as the matrix is, since it has a column for every category.
+        errors -= (self.weights_[causes].T @ errors[:, causes].T).T
+        errors.round(DECIMALS, out=errors)
+        errors *= design.scales
+        for name, rows in unseen.items():
+            errors[np.ix_(rows, np.array(design.positions[name], dtype=int))] = 0
+        return pd.DataFrame(errors[:, own], X.index, [design.terms[position] for position in own], copy=False)
 
     def coefficients(self) -> pd.DataFrame:
         """A row for each feature: how far each cause moves it, in the data's units. Groups are against the average."""

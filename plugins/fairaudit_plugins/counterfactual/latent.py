@@ -11,7 +11,7 @@ from functools import cache, partial
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
-from scipy.special import expit, logit, roots_hermitenorm
+from scipy.special import logit, roots_hermitenorm
 from sklearn.exceptions import ConvergenceWarning
 
 from fairaudit.stats import Array
@@ -21,7 +21,11 @@ COARSE, FINE, STEEP = 15, 45, 2.5
 MAX_STEPS = 2000
 #: The people in a first, rough fit, and in a block whose nodes fit in the processor's cache.
 PILOT, BLOCK = 3000, 1500
-#: Keeps a Poisson rate finite where a line search overshoots.
+#: How near the mode a fit stops, in standard errors, and how near the rough one does.
+CLOSE, ROUGH = 1e-3, 0.1
+#: The most steps from the rough fit before a full search takes over.
+MAX_REFINEMENTS = 40
+#: Keeps a rate or odds finite where a line search overshoots.
 MAX_LOG_RATE = 100.0
 
 
@@ -41,7 +45,10 @@ class Observed:
         return Observed(self.family, self.values[rows], self.seen[rows], self.causes[rows], self.sd)
 
     def mean(self, predictor: Array) -> Array:
-        return np.asarray(np.exp(np.minimum(predictor, MAX_LOG_RATE)) if self.family == "poisson" else expit(predictor))
+        if self.family == "poisson":
+            return np.asarray(np.exp(np.minimum(predictor, MAX_LOG_RATE)))
+        # Several times as quick as scipy's expit.
+        return np.asarray(1 / (1 + np.exp(np.minimum(-predictor, MAX_LOG_RATE))))
 
     def variance(self, mean: Array) -> Array:
         return mean if self.family == "poisson" else mean * (1 - mean)
@@ -168,14 +175,15 @@ def fit(columns: list[Observed]) -> list[Array]:
     """Each column's parameters. K's sign is such that the last column rises with it."""
     starts, scalings = zip(*map(_start, columns, _first_factor(columns)), strict=True)
     start, scaling = np.concatenate(starts), block_diag(*scalings)
-    people, steps = len(columns[0].values), scaling
+    people = len(columns[0].values)
     if people > 2 * PILOT and any(column.family != "gaussian" for column in columns):
         # Quadrature is slow, so a sample finds the way and the curvature, and everyone then takes a few steps.
         pilot = [column.take(slice(None, None, people // PILOT)) for column in columns]
         wider = (people / len(pilot[0].values)) ** 0.5
-        start = _search(pilot, start, scaling * wider)
-        steps = _whitened(pilot, start, scaling * wider) / wider
-    found = _search(columns, start, steps)
+        start = _search(pilot, start, scaling * wider, ROUGH)
+        found = _refined(columns, start, _whitened(pilot, start, scaling * wider) / wider)
+    else:
+        found = _search(columns, start, scaling, CLOSE)
     if not abs(_cost(0 * found, None, columns, found, scaling)[1]).max() < 0.1 + 1e-3 * people**0.5:
         warnings.warn("The model of K did not converge. Check the features' families.", ConvergenceWarning, 2)
     parameters = _split(columns, found)
@@ -201,7 +209,7 @@ def _cost(point: Array, size: int | None, columns: list[Observed], start: Array,
     return penalty.sum() - posterior.log_likelihood, (slope - np.concatenate(posterior.gradients)) @ scaling
 
 
-def _search(columns: list[Observed], start: Array, scaling: Array) -> Array:
+def _search(columns: list[Observed], start: Array, scaling: Array, tolerance: float) -> Array:
     """The posterior mode."""
 
     def is_steep(point: Array) -> bool:
@@ -212,7 +220,7 @@ def _search(columns: list[Observed], start: Array, scaling: Array) -> Array:
             raise StopIteration
 
     # The scaling makes a unit about one standard error, which gives the tolerance its meaning.
-    options = {"maxiter": MAX_STEPS, "maxcor": 30, "maxls": 10, "gtol": 1e-3, "ftol": 1e-15}
+    options = {"maxiter": MAX_STEPS, "maxcor": 30, "maxls": 10, "gtol": tolerance, "ftol": 1e-15}
     search = partial(minimize, _cost, jac=True, method="L-BFGS-B", options=options)
     # The rule stays the same within a search, which a jump in the cost would mislead.
     point = np.zeros(len(start))
@@ -221,6 +229,28 @@ def _search(columns: list[Observed], start: Array, scaling: Array) -> Array:
     if is_steep(point):
         point = search(point, args=(FINE, columns, start, scaling)).x
     return np.asarray(start + scaling @ point)
+
+
+def _refined(columns: list[Observed], start: Array, scaling: Array) -> Array:
+    """The posterior mode by BFGS with whole steps, from near it and under a `_whitened` scaling.
+
+    Close to the mode, the quadrature's error outweighs what a step gains, so a line search would fail, and slowly.
+    """
+    point, inverse, length = np.zeros(len(start)), np.eye(len(start)), 1.0
+    cost, slope = _cost(point, None, columns, start, scaling)
+    for _ in range(MAX_REFINEMENTS):
+        if abs(slope).max() < CLOSE:
+            return np.asarray(start + scaling @ point)
+        step = -length * inverse @ slope
+        new_cost, new_slope = _cost(point + step, None, columns, start, scaling)
+        if not new_cost < cost + 1:
+            length /= 4
+            continue
+        if (curvature := step @ (new_slope - slope)) > 0:
+            turn = np.eye(len(start)) - np.outer(step, new_slope - slope) / curvature
+            inverse = turn @ inverse @ turn.T + np.outer(step, step) / curvature
+        point, cost, slope, length = point + step, new_cost, new_slope, 1.0
+    return _search(columns, start + scaling @ point, scaling, CLOSE)
 
 
 def _whitened(columns: list[Observed], start: Array, scaling: Array) -> Array:
