@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,11 @@ class FairK(GraphPredictor):
     def _outcome(self, y: pd.Series, causes: list[int]) -> Equation:
         raise NotImplementedError
 
+    def fit(self, X: Any, y: Any) -> Self:
+        if self._fit(X, y).left_out_:
+            warnings.warn(f"Left out, as constant or categorical: {', '.join(self.left_out_)}.", stacklevel=2)
+        return self
+
     def _learn(self, X: pd.DataFrame, y: Array) -> None:
         given = self._families
         parents = self.parents_ = self._parents()
@@ -78,8 +83,6 @@ class FairK(GraphPredictor):
                 "sample(s), there is none."
             )
         self.left_out_ = [name for name in self.features_ if name not in [*families, *self.non_descendants_]]
-        if self.left_out_:
-            warnings.warn(f"Left out, as constant or categorical: {', '.join(self.left_out_)}.", stacklevel=3)
         causes = [name for name in self.features_ if any(name in parents[child] for child in families)]
         design = self.design_ = Design(X, self.sensitives_, causes)
         self.equations_ = [

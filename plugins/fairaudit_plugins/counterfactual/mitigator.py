@@ -1,6 +1,5 @@
 """The predictors as mitigators."""
 
-import warnings
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -26,10 +25,7 @@ def _fit(kind: str, training: Training, strength: float) -> Any:
         if training.task != "regression":
             raise NotApplicable("counterfactual.outcome_sd is for a regression, and this outcome has classes.")
         model.set_params(outcome_sd=options.outcome_sd)
-    with warnings.catch_warnings():
-        # The report says so instead.
-        warnings.filterwarnings("ignore", "Left out")
-        return model.fit(X[training.features].join(training.sensitive_features.set_axis(X.index)), training.y)
+    return model._fit(X[training.features].join(training.sensitive_features.set_axis(X.index)), training.y)
 
 
 def _boosting(training: Training) -> Any:

@@ -47,6 +47,10 @@ class Predictor(BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        return self._fit(X, y)
+
+    def _fit(self, X: Any, y: Any) -> Self:
+        """Without the warnings that a report gives in its own words."""
         frame = as_frame(self, X, fitting=True)
         target = self._target(y, frame)
         self.sensitives_ = [str(name) for name in dict.fromkeys(sensitive_columns(self.sensitives, frame))]

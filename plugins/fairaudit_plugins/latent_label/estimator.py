@@ -101,14 +101,18 @@ class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
+        if not self._fit(X, y).converged_:
+            message = f"EM had not settled after {self.max_iter:,} steps. Raise max_iter or atol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _fit(self, X: Any, y: Any) -> Self:
+        """Without the warning that a report gives in its own words."""
         em = self._start(X, y)
         self.n_iter_, self.converged_ = 0, False
         while self.n_iter_ < self.max_iter and not self.converged_:
             self.n_iter_, self.converged_ = self.n_iter_ + 1, em.step() <= self.atol
         self.model_ = em.network()
-        if not self.converged_:
-            message = f"EM had not settled after {self.max_iter:,} steps. Raise max_iter or atol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def _start(self, X: Any, y: Any) -> EM:
@@ -127,9 +131,9 @@ class LatentLabelClassifier(TakesFrames, ClassifierMixin, BaseEstimator):
         if self.sensitives_:
             check_groups(names)
         else:
-            warnings.warn("sensitives is empty, so there are no groups to make equal.", stacklevel=3)
+            warnings.warn("sensitives is empty, so there are no groups to make equal.", stacklevel=4)
         if len(names) > len(frame) / 2:
-            warnings.warn("Most people are alone in their group. Put a sensitive number in bands.", stacklevel=3)
+            warnings.warn("Most people are alone in their group. Put a sensitive number in bands.", stacklevel=4)
         self.groups_, self.group_sizes_ = names.tolist(), np.bincount(groups)
         self.states_ = [States.learn(frame[name], labels, self.bins) for name in self.features_]
         sizes = [len(names), *(len(states.names) for states in self.states_), len(self.classes_)]

@@ -1,6 +1,5 @@
 """Latent fair labels as a mitigator."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,15 +10,10 @@ LEAST_PEOPLE = 30
 
 
 def _fit(training: Training, strength: float) -> Any:
-    from sklearn.exceptions import ConvergenceWarning
-
     from fairaudit_plugins.latent_label.estimator import LatentLabelClassifier
 
     columns = training.features + training.targets
-    with warnings.catch_warnings():
-        # The report says so instead.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        model = LatentLabelClassifier(training.targets).fit(training.X[columns], training.y)
+    model = LatentLabelClassifier(training.targets)._fit(training.X[columns], training.y)
     # So that the saved model does not ask for the sensitive columns that it ignores.
     model.required_columns_ = columns
     return model
