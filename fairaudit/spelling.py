@@ -10,6 +10,16 @@ _TRUTH = {word: word == yes for yes, no in ANSWERS for word in (yes, no)}
 
 #: How programs write "no value" in a column of numbers or outcomes. As group names these are ordinary text.
 NO_VALUE = frozenset(["", "na", "n/a", "nan", "null", "?"])
+#: The cells that pandas.read_csv takes for missing, and so what most models learned as missing.
+BLANK_TO_PANDAS = frozenset(["", "NA", "N/A", "n/a", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None", "<NA>"]) | {
+    "#N/A",
+    "#N/A N/A",
+    "#NA",
+    "1.#IND",
+    "-1.#IND",
+    "1.#QNAN",
+    "-1.#QNAN",
+}
 
 
 def tidy(value: object) -> str:

@@ -3,51 +3,135 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import narwhals as nw
 
 from fairaudit.errors import InputError
-from fairaudit.tables.features import text_features
+from fairaudit.tables.features import TextFeature, text_features
 from fairaudit.tables.table import PEEK_ROWS, DataTable
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from fairaudit.models.model import Model
+    from fairaudit.stats.estimate import Array
+
+#: A trial asks the model about this many rows at most, since each may cost money.
+TRIAL_ROWS = 30
+_NEVER_SEEN = "(no such value)"
+
+Columns = dict[str, nw.Expr]
 
 
-def typed_features(
-    table: DataTable, features: Sequence[str], groups: Collection[str], model: Model | None, strip: bool
-) -> dict[str, nw.Expr]:
-    """Text such as $1,200 becomes numbers, unless the user's own `model` takes the text, which it may have learned."""
-    columns, texts = {name: nw.col(name) for name in features}, text_features(table, features, groups, strip)
+class Typed(NamedTuple):
+    columns: Columns
+    #: Whether the spaces around a text file's values are removed.
+    stripped: bool
+
+
+def typed_features(table: DataTable, features: Sequence[str], groups: Collection[str], model: Model | None) -> Typed:
+    """A user's `model` gets the types that it learned. Without one, text such as $1,200 becomes numbers."""
+    columns, texts = {name: nw.col(name) for name in features}, text_features(table, features, groups)
     if model is None:
         decimals = {name: nw.col(name).cast(nw.Float64) for name in features if table.schema[name] == nw.Decimal}
-        return columns | decimals | {text.name: text.as_it_is_meant() for text in texts}
-    as_read = columns | {text.name: text.as_pandas_reads_it() for text in texts}
-    left = {text: cell for text in texts if (cell := text.number_left_as_text)}
-    if not left:
-        return as_read
-    model, rows = replace(model, features=list(features)), _first_rows(table, as_read)
-    for text, cell in left.items():
+        meant = {text.name: text.as_it_is_meant(strip=table.untyped) for text in texts}
+        return Typed(columns | decimals | meant, table.untyped)
+    return _Reading(table=table, model=replace(model, features=list(features)), texts=texts).choose(columns)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Reading:
+    """What the model says of its features settles how text is read. Where it says too little, a trial does."""
+
+    table: DataTable
+    model: Model
+    texts: Sequence[TextFeature]
+
+    def choose(self, columns: Columns) -> Typed:
+        strip = self.table.untyped and not self.model.learned_padded_text
+        typed = self._typed(columns, strip)
+        padded = [text.name for text in self.texts if text.is_padded and not self.model.categories.get(text.name)]
+        if strip and padded:
+            unstripped = self._typed(columns, strip=False)
+            if self._recognised(unstripped, padded) > self._recognised(typed, padded):
+                typed, strip = unstripped, False
+        self._refuse_other_spacing(typed)
+        return Typed(typed, strip)
+
+    def _typed(self, columns: Columns, strip: bool) -> Columns:
+        categories = self.model.categories
+        columns = columns | {text.name: self._as_declared(text, strip) for text in self.texts}
+        undeclared = [text for text in self.texts if text.name not in categories]
+        left = {text: cell for text in undeclared if (cell := text.number_left_as_text)}
         # The first rows may all be plain, and many models cast such text themselves.
-        rows.loc[rows.index[:1], text.name] = cell
-    if _predicts(model, rows):
-        return as_read
-    as_meant = as_read | {text.name: text.as_it_is_meant() for text in left}
-    return as_meant if _predicts(model, _first_rows(table, as_meant)) else as_read
+        if left and self._answers(self._rows(columns), {text.name: cell for text, cell in left.items()}) is None:
+            as_meant = columns | {text.name: text.as_it_is_meant(strip) for text in left}
+            columns = columns if self._answers(self._rows(as_meant)) is None else as_meant
+        for text in self.texts:
+            if categories.get(text.name) == [] and text.is_changed_by_pandas:
+                as_read = columns | {text.name: text.as_pandas_reads_it(strip)}
+                if self._recognised(as_read, [text.name]) > self._recognised(columns, [text.name]):
+                    columns = as_read
+        return columns
 
+    def _as_declared(self, text: TextFeature, strip: bool) -> nw.Expr:
+        known = self.model.categories.get(text.name)
+        if known is None or not self.table.untyped:
+            return text.as_pandas_reads_it(strip)
+        if not known:
+            return text.as_text(strip, keep=text.blank_words)
+        if not (words := {value for value in known if isinstance(value, str)}):
+            return text.as_it_is_meant(strip) if text.number_left_as_text else text.as_pandas_reads_it(strip)
+        cells = {cell.strip() if strip else cell for cell in self.table.peek(text.name)}
+        # It may have learned the text of pandas' numbers, such as "7.0" where the file has 7.
+        return text.as_pandas_reads_it(strip) if words.isdisjoint(cells) else text.as_text(strip, keep=words)
 
-def _first_rows(table: DataTable, columns: Mapping[str, nw.Expr]) -> pd.DataFrame:
-    first = table.collect(table.frame.head(PEEK_ROWS))
-    return first.select(**columns).to_pandas().dropna(how="all").copy()
+    def _refuse_other_spacing(self, columns: Columns) -> None:
+        """The model would take every value for one that it has never seen."""
+        for name in (text.name for text in self.texts if self.model.categories.get(text.name)):
+            known = [value for value in self.model.categories[name] if isinstance(value, str)]
+            cells = [cell for cell in self._first.select(columns[name].alias(name))[name] if isinstance(cell, str)]
+            learned = {value.strip(): value for value in known}
+            if set(known).isdisjoint(cells) and (cell := next((c for c in cells if c.strip() in learned), None)):
+                raise InputError(
+                    f"{self.model.name} learned '{learned[cell.strip()]}', but column '{name}' has '{cell}', with "
+                    "other spaces around it. Write the column as it was in training."
+                )
 
+    @cached_property
+    def _first(self) -> nw.DataFrame[Any]:
+        return self.table.collect(self.table.frame.head(PEEK_ROWS))
 
-def _predicts(model: Model, rows: pd.DataFrame) -> bool:
-    try:
-        model.output(rows)
-    except InputError:
-        return False
-    return True
+    def _rows(self, columns: Columns, varied: Sequence[str] = ()) -> pd.DataFrame:
+        """A few of the first rows, among them one for as many of the `varied` columns' values as there is room for."""
+        rows = self._first.select(**columns).to_pandas().dropna(how="all")
+        if varied:
+            cells = self._first.select(varied).to_pandas().loc[rows.index]
+            new_values = sum(~cells[name].duplicated() & cells[name].notna() for name in varied)
+            rows = rows.loc[new_values.sort_values(ascending=False, kind="stable").index]  # type: ignore[union-attr]
+        return rows.head(TRIAL_ROWS).copy()
+
+    def _answers(self, rows: pd.DataFrame, first_row: Mapping[str, str] = {}) -> Array | None:
+        """The model's finest output. None if it cannot predict from the rows."""
+        for name, cell in first_row.items():
+            rows.loc[rows.index[:1], name] = cell
+        methods = [name for name in ("predict_proba", "decision_function") if hasattr(self.model.estimator, name)]
+        try:
+            return self.model.output(rows, *methods[:1])
+        except InputError:
+            return None
+
+    def _recognised(self, columns: Columns, names: Sequence[str]) -> int:
+        """For how many rows the model answers otherwise than if those columns held a value that it never saw."""
+        import pandas as pd
+
+        rows = self._rows(columns, names)
+        if (answers := self._answers(rows)) is None:
+            return -1
+        if (unseen := self._answers(rows.assign(**dict.fromkeys(names, _NEVER_SEEN)))) is None:
+            return len(rows)
+        differs = (answers != unseen) & ~(pd.isna(answers) & pd.isna(unseen))
+        return int(differs.reshape(len(rows), -1).any(axis=1).sum())

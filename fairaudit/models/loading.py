@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
-import pickle
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairaudit.config import Config
 from fairaudit.errors import InputError, as_input_error, did_you_mean
+from fairaudit.models.fingerprint import object_hash
 from fairaudit.models.reference import REFERENCE_MODELS
 from fairaudit.readers import Reader, as_path, choose
 from fairaudit.tables.sources import sha256
@@ -50,6 +49,8 @@ class ModelLoader(Reader):
         load: Takes a `ModelRequest`. It returns an object with scikit-learn's prediction methods, whose
             `feature_names_in_` and `classes_` are used if it has them, or a function of a data frame. If that
             has `is_served = True`, its calls are kept within `--call-budget`, and the report gives its `requests`.
+            It may also have `input_categories_`, `predicts_most_probable`, `unclear_decision` and `further_files`,
+            which the manual's page on models describes.
         types: The exact dotted names of that object's classes, for a mitigated model that is saved with it inside.
     """
 
@@ -78,14 +79,20 @@ def load(
     explained = as_input_error(lambda cause: f"cannot load the model {name} ({cause}). Save it again.")
     with explained, warnings.catch_warnings(action="ignore", category=FutureWarning):
         estimator = loader.load(request)
-    digest = sha256(path) if path and is_file else _object_hash(estimator if path else spec)
+    further_files = getattr(estimator, "further_files", ())
+    digest = sha256(path, *further_files) if path and is_file else object_hash(estimator if path else spec)
     # What a file or a module holds may itself need a loader, as a pickled booster does.
     if path and (inner := choose(loaders, estimator)):
-        estimator = inner.load(replace(request, spec=estimator, path=None))
+        with as_input_error(lambda cause: f"cannot read the model in {name} ({cause}). Save it again."):
+            estimator = inner.load(replace(request, spec=estimator, path=None))
     if inspect.isclass(estimator) or not (hasattr(estimator, "predict") or callable(estimator)):
         raise InputError(f"{name} is not a model. Give a fitted estimator, or a function of a data frame.")
     if hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__"):
         _refuse_unfitted(estimator, name)
+    decides = config.model is not None and config.task != "regression"
+    has_rule = config.threshold is not None or config.budget is not None
+    if decides and not has_rule and (reason := getattr(estimator, "unclear_decision", None)):
+        raise InputError(f"{name} does not say how its scores become decisions: {reason}")
     kind = getattr(estimator, "kind", type(estimator).__name__)
     return Model(estimator=estimator, name=name, kind=kind, sha256=digest)
 
@@ -107,12 +114,3 @@ def _refuse_unfitted(estimator: Any, name: str) -> None:
         check_is_fitted(estimator)
     except NotFittedError:
         raise InputError(f"{name} is not fitted. Fit it first, or train a reference model: --model boosting") from None
-
-
-def _object_hash(estimator: Any) -> str | None:
-    """Of a function's source, or of an object's state. None where neither can be had."""
-    try:
-        state = inspect.getsource(estimator).encode() if inspect.isroutine(estimator) else pickle.dumps(estimator)
-    except Exception:
-        return None
-    return hashlib.sha256(state).hexdigest()

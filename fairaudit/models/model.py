@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,15 @@ import pandas as pd
 from fairaudit import spelling
 from fairaudit.config import Task
 from fairaudit.errors import InputError, as_input_error, listing
+from fairaudit.models import structure
 from fairaudit.models.calls import Calls
+from fairaudit.preprocessing.categories import as_learned
 from fairaudit.preprocessing.inputs import aligned, column_for, each_distinct
 from fairaudit.records.classes import Classes
 from fairaudit.stats.estimate import Array
+
+#: Probabilities that are this close may be in either order, or past 0 or 1, by rounding alone.
+ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,7 +51,7 @@ class Model:
 
     @property
     def own_names(self) -> list[str] | None:
-        names = getattr(self.estimator, "feature_names_in_", None)
+        names = structure.of_inputs(self.estimator, "feature_names_in_")
         return None if names is None else [str(name) for name in names]
 
     @property
@@ -60,28 +65,24 @@ class Model:
 
     @property
     def learned_padded_text(self) -> bool:
-        """Whether an encoder inside it knows categories such as ' Private', as pandas reads 'a, Private'."""
-        seen, parts = set(), [self.estimator]
-        while parts:
-            part = parts.pop()
-            if isinstance(part, list | tuple):
-                parts += part
-            elif hasattr(part, "get_params") and id(part) not in seen:
-                seen.add(id(part))
-                known = [value for kind in vars(part).get("categories_", ()) if kind is not None for value in kind]
-                if any(isinstance(value, str) and value != value.strip() for value in known):
-                    return True
-                parts += vars(part).values()
-        return False
+        return structure.learned_padded_text(self.estimator)
+
+    @cached_property
+    def categories(self) -> dict[str, list[Any]]:
+        """The values that it learned for each feature that it takes as categories. Empty if it cannot list them."""
+        return structure.input_categories(self.estimator, self.features)
 
     def choose_features(self, columns: list[str], given: list[str], otherwise: list[str]) -> list[str]:
         """Match the model's own names to the table's columns. A model with none takes the `given` ones."""
         if (names := self.own_names) is not None:
+            # The only input of an ONNX model may be named for no column, as 'X' is.
+            if len(names) == len(given) == 1 and not spelling.find(names[0], columns):
+                return given
             features = [column_for(name, columns, self.name) for name in names]
             if given and set(given) != set(features):
                 raise InputError(f"{self.name} names its own features ({listing(names)}). Leave out --features.")
             return features
-        expected = getattr(self.estimator, "n_features_in_", None)
+        expected = structure.of_inputs(self.estimator, "n_features_in_")
         if expected is not None and len(given) != expected:
             raise InputError(
                 f"{self.name} takes {expected} features but does not name them. Give each with --features, in the "
@@ -94,10 +95,12 @@ class Model:
         return self.calls.answer(method, inputs[self.features], partial(self._ask, method))
 
     def _ask(self, method: str, inputs: pd.DataFrame) -> Array:
-        X = inputs
+        X = inputs.copy(deep=False) if self.categories else inputs
+        for name, known in self.categories.items():
+            X[name] = as_learned(inputs[name], known)
         if (names := self.own_names) is not None:
             X = X.set_axis(names, axis=1)
-        elif hasattr(self.estimator, "n_features_in_"):
+        elif structure.of_inputs(self.estimator, "n_features_in_") is not None:
             X = X.to_numpy()
         remedy = "Check that the columns have the types and values that it was trained on."
         with as_input_error(lambda cause: f"{self.name} could not predict from these rows ({cause}). {remedy}"):
@@ -112,20 +115,50 @@ class Model:
         """'decision' (1, 0 or NaN) and 'score' (higher is more positive), as far as the model gives them."""
         if self.classes is None:
             return {"score": self.output(inputs).astype(float)}
-        codes = each_distinct(pd.Series(self.output(inputs)), self._code, float)
-        scores = self.scores(inputs)
-        return {"decision": np.where(codes < 0, np.nan, codes)} | ({} if scores is None else {"score": scores})
+        if self._positive.size > 1 and structure.predicts_most_probable(self.estimator):
+            probabilities = self.output(inputs, "predict_proba")
+            return {"decision": self._most_probable(inputs, probabilities), "score": self._total(probabilities)}
+        decisions, scores = self._decisions(self.output(inputs)), self.scores(inputs)
+        return {"decision": decisions} | ({} if scores is None else {"score": scores})
 
     def scores(self, inputs: pd.DataFrame) -> Array | None:
         if self.classes is None:
             return self.output(inputs).astype(float)
-        positive = np.array([self.classes.code(name) == 1 for name in getattr(self.estimator, "classes_", [])])
-        if len(positive) and hasattr(self.estimator, "predict_proba"):
-            return np.asarray(np.minimum(self.output(inputs, "predict_proba")[:, positive].sum(axis=1, dtype=float), 1))
-        if len(positive) == 2 and hasattr(self.estimator, "decision_function"):
+        if len(self._positive) and hasattr(self.estimator, "predict_proba"):
+            return self._total(self.output(inputs, "predict_proba"))
+        if len(self._positive) == 2 and hasattr(self.estimator, "decision_function"):
             margins = self.output(inputs, "decision_function").astype(float)
-            return margins if positive[1] else -margins
+            return margins if self._positive[1] else -margins
         return None
+
+    @cached_property
+    def _positive(self) -> Array:
+        """Whether each of the estimator's `classes_` is."""
+        assert self.classes is not None
+        return np.array([self.classes.code(name) == 1 for name in getattr(self.estimator, "classes_", [])], dtype=bool)
+
+    def _total(self, probabilities: Array) -> Array:
+        """Of the positive classes. Margins that pose as probabilities are left as they are."""
+        if probabilities.shape[1:] != self._positive.shape:
+            raise InputError(
+                f"{self.name} does not give one probability for each of its classes. Wrap it in a function that gives "
+                "one score for each row."
+            )
+        total = probabilities[:, self._positive].sum(axis=1, dtype=float)
+        clipped = total.clip(0, 1)
+        return np.where(abs(total - clipped) < ROUNDING, clipped, total)
+
+    def _most_probable(self, inputs: pd.DataFrame, probabilities: Array) -> Array:
+        """The decisions without running the model again, except where it has a tie to break in its own way."""
+        decisions = self._decisions(np.asarray(self.estimator.classes_))[probabilities.argmax(axis=1)]
+        top = probabilities if len(self._positive) == 2 else np.sort(probabilities, axis=1)[:, -2:]
+        if (is_tied := ~(abs(top[:, 1] - top[:, 0]) > ROUNDING)).any():
+            decisions[is_tied] = self._decisions(self.output(inputs[is_tied]))
+        return np.asarray(decisions)
+
+    def _decisions(self, predictions: Array) -> Array:
+        codes = each_distinct(pd.Series(predictions), self._code, float)
+        return np.where(codes < 0, np.nan, codes)
 
     def _code(self, value: object) -> int:
         assert self.classes is not None

@@ -1,3 +1,4 @@
+from .categories import as_learned as as_learned
 from .encoder import Encoder as Encoder
 from .frames import encode_dummies as encode_dummies
 from .frames import extract_sensitive as extract_sensitive

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 import narwhals as nw
 
+from fairaudit import spelling
 from fairaudit.tables.notation import CASTABLE, SPACES, NumberStyle, Written, parse
 from fairaudit.tables.number_style import Unclear, style_of
-from fairaudit.tables.numbers import BLANKS, NO_NUMBER, clues_for, filled_text, in_style
+from fairaudit.tables.numbers import BLANKS, clues_for, filled_text, in_style
 from fairaudit.tables.table import DataTable
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 # A column with this many different values, nearly all of them numbers, is numbers with mistakes among them.
 MANY_VALUES = 20
 NEARLY_ALL = 0.95
-MISSING_TEXT = [word for word in NO_NUMBER if word not in ("?", "na", "NAN")]
 _WHOLE = re.compile(r"[+-]?[0-9]{1,18}")
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 _LIKE_A_PHONE = re.compile(rf"\+?(?:[0-9][{SPACES}]?){{9,}}|[0-9]{{3}}(?:\.[0-9]{{3}}){{2,}}")
@@ -35,39 +35,68 @@ class TextFeature:
     found: Survey
     #: Whether it names groups, in which case NA and None stay names, as does 45%.
     is_group: bool
-    #: Whether the spaces around a text file's values are removed.
-    strip: bool
 
-    def as_pandas_reads_it(self) -> nw.Expr:
-        """What most users' models learned from. A frame's column stays as it is, and $1,200 stays text."""
-        table, found, column = self.table, self.found, nw.col(self.name)
-        if not table.untyped:
-            return column
-        if found.filled and found.truths == found.filled:
-            return filled_text(table, self.name).str.to_lowercase() == "true"
-        if self._is_numbers and self._is_plain:
-            # Where 1.250 could be either, pandas takes it for a decimal.
-            return self._numbers() if self._style or found.words else self._in(NumberStyle())
-        if found.is_clean:
-            return column
-        text = column.str.strip_chars(BLANKS) if self.strip else column
-        return nw.when(text != "" if self.is_group else ~text.is_in(MISSING_TEXT)).then(text)
+    def as_text(self, strip: bool, keep: Collection[str] = ()) -> nw.Expr:
+        """A text file's cells. Those that pandas takes for missing are, unless they are among those to `keep`."""
+        text = nw.col(self.name).str.strip_chars(BLANKS) if strip and self.is_padded else nw.col(self.name)
+        blanks = self.found.blank_words & ({""} if self.is_group else spelling.BLANK_TO_PANDAS) - set(keep)
+        return nw.when(~text.is_in(sorted(blanks))).then(text) if blanks else text
 
-    def as_it_is_meant(self) -> nw.Expr:
+    def as_pandas_reads_it(self, strip: bool) -> nw.Expr:
+        """What most users' models learned from. A frame's column stays as it is, and $1,200 or a ? leaves it text."""
+        if not self.table.untyped:
+            return nw.col(self.name)
+        return self.as_text(strip) if self._odd_cell else self._plainly(strip)
+
+    def as_it_is_meant(self, strip: bool) -> nw.Expr:
         """Numbers in any style are numbers, and a code such as 00501 is text."""
         if self.is_group or not self._is_numbers:
-            return self.as_pandas_reads_it()
+            return self._plainly(strip) if self.table.untyped else nw.col(self.name)
         if self._is_code:
             return filled_text(self.table, self.name) if self.table.untyped else nw.col(self.name)
         return self._numbers()
 
+    def _plainly(self, strip: bool) -> nw.Expr:
+        if self._is_truths:
+            return filled_text(self.table, self.name).str.to_lowercase() == "true"
+        if self._is_numbers and self._is_plain:
+            # Where 1.250 could be either, pandas takes it for a decimal.
+            return self._numbers() if self._style or self.found.words else self._in(NumberStyle())
+        return self.as_text(strip)
+
     @property
     def number_left_as_text(self) -> str | None:
         """One of its cells, if pandas leaves as text what is meant as numbers."""
-        if self.is_group or not self._is_numbers or self._is_code or (self._is_plain and self.table.untyped):
+        if not self._is_numbers or self._is_code or (self.is_group and not self.table.untyped):
             return None
+        if self.is_group or (self._is_plain and self.table.untyped):
+            return self._odd_cell if self._is_plain else None
         cells = [number.text for number in self._written]
-        return next((cell for cell in cells if not re.match(CASTABLE, cell)), cells[0])
+        return next((cell for cell in cells if not re.match(CASTABLE, cell)), self._odd_cell or cells[0])
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether it is text with spaces around some of its values."""
+        return self.found.is_padded and bool(self.found.words or self._odd_cell)
+
+    @property
+    def blank_words(self) -> set[str]:
+        return self.found.blank_words - {""}
+
+    @property
+    def is_changed_by_pandas(self) -> bool:
+        """Whether pandas makes numbers or truth values of a text file's column."""
+        return self.table.untyped and not self._odd_cell and (self._is_truths or self._is_numbers)
+
+    @property
+    def _is_truths(self) -> bool:
+        return bool(self.found.filled) and self.found.truths == self.found.filled
+
+    @cached_property
+    def _odd_cell(self) -> str | None:
+        """One that is neither a number, a truth value nor blank to pandas, which then leaves the column as text."""
+        words = [] if self._is_truths else [cell for cell in self.found.examples if not parse(cell)]
+        return min({*words, *self.found.blank_words} - spelling.BLANK_TO_PANDAS, default=None)
 
     @cached_property
     def _written(self) -> list[Written]:
@@ -119,7 +148,7 @@ class TextFeature:
         return text.cast(nw.Float64 if table.frame.implementation.is_pandas() else nw.Int64)
 
 
-def text_features(table: DataTable, columns: Sequence[str], groups: Collection[str], strip: bool) -> list[TextFeature]:
+def text_features(table: DataTable, columns: Sequence[str], groups: Collection[str]) -> list[TextFeature]:
     """Those of the columns that hold text. A pandas category is left as one."""
     texts = [name for name in dict.fromkeys(columns) if table.schema[name] in (nw.String, nw.Object)]
     nested = set(table.nested(texts))
@@ -128,6 +157,6 @@ def text_features(table: DataTable, columns: Sequence[str], groups: Collection[s
     from fairaudit.tables.survey import survey
 
     return [
-        TextFeature(table=table, name=name, found=found, is_group=name in groups, strip=strip)
+        TextFeature(table=table, name=name, found=found, is_group=name in groups)
         for name, found in survey(table, texts).items()
     ]

@@ -8,6 +8,7 @@ import narwhals as nw
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairaudit import spelling
 from fairaudit.tables.notation import NUMBER_LIKE, parse
 from fairaudit.tables.numbers import BLANKS, NO_NUMBER, holds_objects, raw_text, shapes
 from fairaudit.tables.table import DataTable
@@ -29,13 +30,19 @@ class Survey:
     examples: set[str] = field(default_factory=set)
     #: Whether no cell has spaces around it or a word such as NA.
     is_clean: bool = True
+    is_padded: bool = False
+    #: The words for no value that it has, such as NA and ?.
+    blank_words: set[str] = field(default_factory=set)
 
     def add(self, cells: Any) -> None:
         cells = cells.drop_null() if cells.null_count else cells
         if self._add_plain(cells):
             return
         tidy = pc.utf8_trim(cells, BLANKS)
-        tidy = tidy.filter(pc.invert(pc.is_in(tidy, pa.array(NO_NUMBER, cells.type))))
+        self.is_padded |= not tidy.equals(cells)
+        is_blank = pc.is_in(tidy, pa.array(NO_NUMBER, cells.type))
+        self.blank_words.update(tidy.filter(is_blank).unique().to_pylist())
+        tidy = tidy.filter(pc.invert(is_blank))
         is_same = tidy.equals(cells)
         self.is_clean &= is_same
         if is_same or not self._add_plain(tidy):
@@ -55,6 +62,8 @@ class Survey:
     def _add_any(self, cells: Any) -> None:
         values, counts = pc.value_counts(cells).flatten()
         self.filled += len(cells)
+        is_blank = pc.is_in(values, pa.array(sorted(spelling.BLANK_TO_PANDAS), values.type))
+        self.blank_words.update(values.filter(is_blank).to_pylist())
         if len(values) <= FEW_VALUES:
             kinds = [(value, value, count) for value, count in zip(values.to_pylist(), counts.to_pylist(), strict=True)]
         else:

@@ -3,83 +3,51 @@
 import importlib
 import os
 import re
-import sys
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fairaudit import InputError, ModelLoader, ModelRequest, hookimpl
-from fairaudit.errors import did_you_mean, one_line
+from fairaudit_plugins.model_loaders.imports import PICKLES, import_attribute, is_pickle, unpickle
 from fairaudit_plugins.model_loaders.skops_files import TRUSTED, read_skops
 
-_PICKLES = (".joblib", ".pickle", ".pkl", ".sav")
+#: CatBoost writes its keys in order, and the first is one of these.
+_CATBOOST_JSON = re.compile(rb'\s*{\s*"(ctr_data|features_info|model_info|oblivious_trees)"')
 
 
-def _portable(extra: str, kind: str, suffixes: list[str], dump: Callable[[Any], bytes] | None = None) -> ModelLoader:
-    """A library's file or, where `dump` can make one from it, its booster."""
-
-    def is_booster(spec: Any) -> bool:
-        return (type(spec).__module__.partition(".")[0], type(spec).__name__) == (extra, "Booster")
-
-    def load(request: ModelRequest) -> Any:
-        from fairaudit_plugins.model_loaders import portable
-
-        content = dump(request.spec) if dump and not request.path else request.path.read_bytes()
-        try:
-            return getattr(portable, kind)(content)
-        except ImportError as error:
-            raise InputError(
-                f"reading {request.path.name} needs the {extra} extra ({error}). "
-                f"In fairaudit's folder, run: pip install '.[{extra}]'"
-            ) from None
-
-    meaning = f"A model of {kind.removesuffix('Model')}. It needs the {extra} extra."
-    return ModelLoader(
-        name=extra,
-        meaning=meaning,
-        suffixes=suffixes,
-        accepts=is_booster,
-        load=load,
-        types=[f"{__name__}.portable.{kind}"],
-    )
-
-
-def _is_pickle(spec: Any) -> bool:
-    """Also model.pkl.gz, which joblib reads."""
-    if not isinstance(spec, str | os.PathLike):
-        return False
-    return Path(spec).expanduser().is_file() and any(suffix.lower() in _PICKLES for suffix in Path(spec).suffixes)
-
-
-def _unpickle(request: ModelRequest) -> Any:
-    if not request.config.allow_pickle:
-        raise InputError(
-            f"{request.path.name} is a pickle, and loading it runs any code that it contains. If you trust its "
-            "source, add --allow-pickle. To share a model safely, save it with skops.io.dump."
-        )
-    import joblib
-
-    return joblib.load(request.path)
-
-
-def _import(request: ModelRequest) -> Any:
-    module_name, attributes = request.spec.split(":")
-    folder = os.fspath(request.folder.resolve())
-    sys.path.insert(0, folder)
+def _load(library: str, request: ModelRequest) -> Any:
+    """Each library has a module here and an extra, both named after it."""
     try:
-        found = importlib.import_module(module_name)
-    except Exception as error:
+        module = importlib.import_module(f"{__name__}.{library}_models")
+    except ImportError as error:
         raise InputError(
-            f"cannot import '{module_name}' ({one_line(error)}). Install it, or run from the folder that has it."
-        ) from error
-    finally:
-        sys.path.remove(folder)
-    for attribute in attributes.split("."):
-        if not hasattr(found, attribute):
-            public = [name for name in dir(found) if not name.startswith("_")]
-            raise InputError(f"'{module_name}' has no attribute '{attribute}'. {did_you_mean(attribute, public)}")
-        found = getattr(found, attribute)
-    return found
+            f"reading {request.path.name if request.path else 'this model'} needs the {library} extra ({error}). "
+            f"In fairaudit's folder, run: pip install '.[{library}]'"
+        ) from None
+    return module.load(request)
+
+
+def _is_trained_by(library: str, model: Any) -> bool:
+    """Whether it is the library's booster or fitted estimator, or a pipeline or parameter search that ends in one."""
+    if hasattr(model, "named_steps"):
+        return _is_trained_by(library, model.steps[-1][1])
+    if hasattr(model, "best_estimator_"):
+        return _is_trained_by(library, model.best_estimator_)
+    bases = {kind.__name__ for kind in type(model).__mro__ if kind.__module__.partition(".")[0] == library}
+    if bases & {"XGBModel", "LGBMModel"}:
+        return bool(model.__sklearn_is_fitted__())
+    return "Booster" in bases or ("CatBoost" in bases and model.is_fitted())
+
+
+def _is_catboost_json(spec: Any) -> bool:
+    if not isinstance(spec, str | os.PathLike) or not (path := Path(spec).expanduser()).is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(_CATBOOST_JSON.match(file.read(200)))
+
+
+def _own(*classes: str) -> list[str]:
+    return [f"{__name__}.{name}" for name in classes]
 
 
 @hookimpl
@@ -92,22 +60,56 @@ def fairaudit_model_loaders() -> list[ModelLoader]:
             load=read_skops,
             types=TRUSTED,
         ),
-        _portable("onnx", "OnnxModel", [".onnx"]),
-        _portable("xgboost", "XGBoostModel", [".json", ".ubj"], lambda booster: bytes(booster.save_raw())),
-        _portable("lightgbm", "LightGBMModel", [".txt", ".lgb"], lambda booster: booster.model_to_string().encode()),
+        ModelLoader(
+            name="onnx",
+            meaning="A model of ONNX. It needs the onnx extra.",
+            suffixes=[".onnx"],
+            load=partial(_load, "onnx"),
+            types=_own("onnx_models.OnnxFile", "portable.OnnxModel"),
+        ),
+        ModelLoader(
+            name="xgboost",
+            meaning="A model of XGBoost. It needs the xgboost extra.",
+            suffixes=[".json", ".ubj"],
+            accepts=partial(_is_trained_by, "xgboost"),
+            load=lambda request: _load("catboost" if _is_catboost_json(request.spec) else "xgboost", request),
+            types=_own("xgboost_models.XGBoostFile", "xgboost_models.XGBoostEstimator", "portable.XGBoostModel"),
+        ),
+        ModelLoader(
+            name="lightgbm",
+            meaning="A model of LightGBM. It needs the lightgbm extra.",
+            suffixes=[".txt", ".lgb"],
+            accepts=partial(_is_trained_by, "lightgbm"),
+            load=partial(_load, "lightgbm"),
+            types=_own("lightgbm_models.LightGBMFile", "lightgbm_models.LightGBMEstimator", "portable.LightGBMModel"),
+        ),
+        ModelLoader(
+            name="catboost",
+            meaning="A model of CatBoost, also as JSON. It needs the catboost extra.",
+            suffixes=[".cbm"],
+            accepts=lambda spec: _is_trained_by("catboost", spec) or _is_catboost_json(spec),
+            load=partial(_load, "catboost"),
+            types=_own("catboost_models.CatBoostFile", "catboost_models.CatBoostEstimator"),
+        ),
+        ModelLoader(
+            name="statsmodels",
+            meaning="The results of a statsmodels regression. It needs the statsmodels extra.",
+            accepts=lambda spec: type(spec).__module__.startswith("statsmodels."),
+            load=partial(_load, "statsmodels"),
+        ),
         ModelLoader(
             name="pickle",
             meaning="A pickle or joblib file, with --allow-pickle.",
-            suffixes=_PICKLES,
-            accepts=_is_pickle,
-            load=_unpickle,
+            suffixes=PICKLES,
+            accepts=is_pickle,
+            load=unpickle,
         ),
         ModelLoader(
             name="module",
             meaning="module:attribute, looked for beside audit.toml or in the current folder first.",
             accepts=lambda spec: isinstance(spec, str) and bool(re.fullmatch(r"[\w.]+:[\w.]+", spec)),
             last_resort=True,
-            load=_import,
+            load=import_attribute,
         ),
         ModelLoader(
             name="object",
