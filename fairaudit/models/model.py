@@ -75,7 +75,7 @@ class Model:
     def choose_features(self, columns: list[str], given: list[str], otherwise: list[str]) -> list[str]:
         """Match the model's own names to the table's columns. A model with none takes the `given` ones."""
         if (names := self.own_names) is not None:
-            # The only input of an ONNX model may be named for no column, as 'X' is.
+            # The only input of an ONNX model may be named for no column.
             if len(names) == len(given) == 1 and not spelling.find(names[0], columns):
                 return given
             features = [column_for(name, columns, self.name) for name in names]

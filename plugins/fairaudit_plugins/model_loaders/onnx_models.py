@@ -1,5 +1,6 @@
 """ONNX files, run by ONNX Runtime."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from fairaudit.stats import Array
 from fairaudit_plugins.model_loaders.adapters import ModelFile, in_order
 
 _TYPES = {"float": np.float32, "double": np.float64, "string": object, "bool": bool}
+#: What exporters call the whole matrix, which may be one column wide.
+_MATRIX = re.compile(r"X|features|(\w+_)?inputs?(_?\d+)?")
 
 Feed = dict[str, Array]
 
@@ -65,7 +68,7 @@ class _Graph:
 
     def _find_features(self) -> None:
         first, *others = self._inputs
-        if not others and len(first.shape) > 1 and first.shape[-1] != 1:
+        if not others and len(first.shape) > 1 and (first.shape[-1] != 1 or _MATRIX.fullmatch(first.name)):
             if isinstance(first.shape[-1], int):
                 self.n_features_in_ = first.shape[-1]
                 self.input_categories_ = [self._categories(first)] * self.n_features_in_

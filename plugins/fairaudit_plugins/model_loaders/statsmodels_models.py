@@ -45,8 +45,10 @@ class ArrayResults(_Results):
     def __init__(self, results: Any) -> None:
         super().__init__(results)
         model = results.model
-        names = list(map(str, model.exog_names))[: len(model.exog_names) - getattr(model, "k_extra", 0)]
-        position = model.data.const_idx
+        width, position = len(results.params) - getattr(model, "k_extra", 0), model.data.const_idx
+        # Saving with remove_data can lose the names.
+        numbered = ["const" if index == position else f"x{index}" for index in range(width)]
+        names = list(map(str, model.exog_names or numbered))[:width]
         is_added = position is not None and names[position].casefold() in ("const", "constant", "intercept")
         self.constant = int(position) if is_added else None
         self.level = float(model.exog[0, position]) if is_added and model.exog is not None else 1.0
