@@ -290,7 +290,7 @@ class TestLightGBM:
     def test_cross_entropy_needs_a_threshold_unless_it_is_the_classifier(self):
         model = lgbm(objective="cross_entropy").fit(X := PEOPLE[NUMBERS], Y)
         assert_same_as(model, model, X)
-        with pytest.raises(InputError, match="--threshold 0.5"):
+        with pytest.raises(InputError, match=r"--threshold 0\.5"):
             audited(PEOPLE, model.booster_)
         assert_same(model.booster_, None, model.booster_.predict(X), threshold=0.5)
 
@@ -397,6 +397,12 @@ class TestOnnx:
         X = PEOPLE[["x"]].astype("float32").assign(gappy_integers=FILE.gappy_integers.astype(object))
         model = encoding("gappy_integers", one_hot()).fit(X, Y)
         assert_same_as(exported(model, X), model, X, tolerance=1e-5)
+
+    def test_a_blank_that_could_be_sent_in_two_ways_is_refused(self):
+        X = PEOPLE[["gappy_text"]].assign(gappy_integers=FILE.gappy_integers).astype(object)
+        model = make_pipeline(one_hot(), LogisticRegression()).fit(X, Y)
+        with pytest.raises(InputError, match="knows both '' and 'nan'"):
+            audited(PEOPLE, exported(model, X.dropna()))
 
     def test_one_feature(self):
         model = LogisticRegression().fit(X := self.X[:, 1:], Y)

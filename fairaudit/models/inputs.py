@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import narwhals as nw
 
 from fairaudit.errors import InputError
-from fairaudit.tables.features import TextFeature, text_features
+from fairaudit.tables.features import TextFeature, known_text, text_features
 from fairaudit.tables.table import PEEK_ROWS, DataTable
 
 if TYPE_CHECKING:
@@ -34,12 +34,12 @@ class Typed(NamedTuple):
 
 def typed_features(table: DataTable, features: Sequence[str], groups: Collection[str], model: Model | None) -> Typed:
     """A user's `model` gets the types that it learned. Without one, text such as $1,200 becomes numbers."""
-    columns, texts = {name: nw.col(name) for name in features}, text_features(table, features, groups)
+    columns = {name: nw.col(name) for name in features}
     if model is None:
         decimals = {name: nw.col(name).cast(nw.Float64) for name in features if table.schema[name] == nw.Decimal}
-        meant = {text.name: text.as_it_is_meant(strip=table.untyped) for text in texts}
+        meant = {text.name: text.as_it_is_meant(strip=table.untyped) for text in text_features(table, features, groups)}
         return Typed(columns | decimals | meant, table.untyped)
-    return _Reading(table=table, model=replace(model, features=list(features)), texts=texts).choose(columns)
+    return _Reading(table=table, model=replace(model, features=list(features)), groups=groups).choose(columns)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,7 +48,25 @@ class _Reading:
 
     table: DataTable
     model: Model
-    texts: Sequence[TextFeature]
+    groups: Collection[str]
+
+    @cached_property
+    def words(self) -> dict[str, set[str]]:
+        """The text that it learned, for each of a text file's columns whose first cells have some of it."""
+        found = {}
+        for name, known in self.model.categories.items():
+            words = {value for value in known if isinstance(value, str)}
+            if words and self.table.untyped and self.table.schema[name] == nw.String:
+                cells = self.table.peek(name)
+                # With none of them, it may have learned the text of pandas' numbers, such as "7.0" for the file's 7.
+                if not words.isdisjoint([*cells, *map(str.strip, cells)]):
+                    found[name] = words
+        return found
+
+    @cached_property
+    def texts(self) -> list[TextFeature]:
+        """The other columns of text, which take a pass over the rows."""
+        return text_features(self.table, [name for name in self.model.features if name not in self.words], self.groups)
 
     def choose(self, columns: Columns) -> Typed:
         strip = self.table.untyped and not self.model.learned_padded_text
@@ -64,6 +82,8 @@ class _Reading:
     def _typed(self, columns: Columns, strip: bool) -> Columns:
         categories = self.model.categories
         columns = columns | {text.name: self._as_declared(text, strip) for text in self.texts}
+        for name, words in self.words.items():
+            columns[name] = known_text(name, words, is_group=name in self.groups, strip=strip)
         undeclared = [text for text in self.texts if text.name not in categories]
         left = {text: cell for text in undeclared if (cell := text.number_left_as_text)}
         # The first rows may all be plain, and many models cast such text themselves.
@@ -83,19 +103,19 @@ class _Reading:
             return text.as_pandas_reads_it(strip)
         if not known:
             return text.as_text(strip, keep=text.blank_words)
-        if not (words := {value for value in known if isinstance(value, str)}):
-            return text.as_it_is_meant(strip) if text.number_left_as_text else text.as_pandas_reads_it(strip)
-        cells = {cell.strip() if strip else cell for cell in self.table.peek(text.name)}
-        # It may have learned the text of pandas' numbers, such as "7.0" where the file has 7.
-        return text.as_pandas_reads_it(strip) if words.isdisjoint(cells) else text.as_text(strip, keep=words)
+        is_meant = text.number_left_as_text and not any(isinstance(value, str) for value in known)
+        return text.as_it_is_meant(strip) if is_meant else text.as_pandas_reads_it(strip)
 
     def _refuse_other_spacing(self, columns: Columns) -> None:
         """The model would take every value for one that it has never seen."""
-        for name in (text.name for text in self.texts if self.model.categories.get(text.name)):
+        for name in [*self.words, *(text.name for text in self.texts if self.model.categories.get(text.name))]:
             known = [value for value in self.model.categories[name] if isinstance(value, str)]
-            cells = [cell for cell in self._first.select(columns[name].alias(name))[name] if isinstance(cell, str)]
+            values = self._first.select(columns[name].alias(name))[name].to_list()
+            cells = [cell for cell in dict.fromkeys(values) if isinstance(cell, str)]
             learned = {value.strip(): value for value in known}
-            if set(known).isdisjoint(cells) and (cell := next((c for c in cells if c.strip() in learned), None)):
+            if set(known).isdisjoint(cells) and (
+                cell := next((text for text in cells if text.strip() in learned), None)
+            ):
                 raise InputError(
                     f"{self.model.name} learned '{learned[cell.strip()]}', but column '{name}' has '{cell}', with "
                     "other spaces around it. Write the column as it was in training."

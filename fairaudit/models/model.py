@@ -146,7 +146,7 @@ class Model:
             )
         total = probabilities[:, self._positive].sum(axis=1, dtype=float)
         clipped = total.clip(0, 1)
-        return np.where(abs(total - clipped) < ROUNDING, clipped, total)
+        return np.asarray(np.where(abs(total - clipped) < ROUNDING, clipped, total))
 
     def _most_probable(self, inputs: pd.DataFrame, probabilities: Array) -> Array:
         """The decisions without running the model again, except where it has a tie to break in its own way."""

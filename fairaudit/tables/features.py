@@ -148,6 +148,15 @@ class TextFeature:
         return text.cast(nw.Float64 if table.frame.implementation.is_pandas() else nw.Int64)
 
 
+def known_text(name: str, known: Collection[str], *, is_group: bool, strip: bool) -> nw.Expr:
+    """A text file's column for a model that learned these values. It needs no survey, and a known cell no tidying."""
+    column = nw.col(name)
+    text = column.str.strip_chars(BLANKS) if strip else column
+    blanks = sorted(({""} if is_group else spelling.BLANK_TO_PANDAS) - set(known))
+    tidy = nw.when(~text.is_in(blanks)).then(text) if blanks else text
+    return nw.when(column.is_in(sorted(known))).then(column).otherwise(tidy)
+
+
 def text_features(table: DataTable, columns: Sequence[str], groups: Collection[str]) -> list[TextFeature]:
     """Those of the columns that hold text. A pandas category is left as one."""
     texts = [name for name in dict.fromkeys(columns) if table.schema[name] in (nw.String, nw.Object)]

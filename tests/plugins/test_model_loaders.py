@@ -1,25 +1,37 @@
+import sys
+from functools import partial
 from pathlib import Path
 
+import catboost
 import joblib
 import lightgbm
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 import skl2onnx
 import skops.io
+import statsmodels.formula.api as smf
 import xgboost
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import LinearSVC
 
 import fairaudit
 from fairaudit import InputError
-from support import applicants, measured
+from fairaudit_plugins.model_loaders.portable import XGBoostModel
+from support import UNCHECKED, applicants, measured, public_file
 
 PEOPLE = applicants(800)
 NUMBERS = ["years worked", "skill", "age"]
@@ -48,7 +60,15 @@ def pipeline(last):
 
 
 @pytest.mark.parametrize(
-    "last", [RandomForestClassifier(5), HistGradientBoostingClassifier(max_iter=5), LogisticRegression()]
+    "last",
+    [
+        RandomForestClassifier(5),
+        HistGradientBoostingClassifier(max_iter=5),
+        LogisticRegression(),
+        VotingClassifier([("only", LogisticRegression())], voting="soft"),
+        StackingClassifier([("only", LogisticRegression())]),
+        make_pipeline(SelectKBest(k=2), LogisticRegression()),
+    ],
 )
 def test_ordinary_skops_models_load_without_trust(last):
     model = pipeline(last).fit(MIXED, PEOPLE.label)
@@ -273,3 +293,170 @@ def test_a_functions_scores_are_scores():
 def test_one_very_common_record_does_not_unbalance_the_split(seed):
     result = audit("logistic", PEOPLE[:120].assign(n=[5000] + [5] * 119), count="n", seed=seed)
     assert result.report.people.audited / 5595 == pytest.approx(0.3, abs=0.03)
+
+
+def selected(result):
+    return measured(result, "selection_rate", attribute=None).count
+
+
+def test_lightgbm_on_the_adult_file_as_pandas_reads_it():
+    names = [f"c{position}" for position in range(15)]
+    lines = public_file("adult.data").read_text().splitlines()[:5000]
+    Path("adult.csv").write_text("\n".join([",".join(names), *lines]))
+    X = pd.read_csv("adult.csv")
+    y, X = X.pop("c14"), X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    model = lightgbm.LGBMClassifier(n_estimators=30, verbose=-1).fit(X, y == " >50K")
+    model.booster_.save_model("model.txt")
+    result = fairaudit.audit("adult.csv", model="model.txt", sensitive="c9", positive_is="favorable", disable=UNCHECKED)
+    assert selected(result) == model.predict(X).sum()
+
+
+def test_a_lightgbm_file_that_is_cut_short_anywhere_is_refused():
+    model = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1).fit(MIXED.astype({"job": "category"}), PEOPLE.label)
+    text = model.booster_.model_to_string()
+    cuts = [text[:end] for end in [*range(10, len(text) - 60, 211), len(text) - 5]]
+    for damaged in [*cuts, text[:1000] + text[1500:]]:
+        Path("model.txt").write_text(damaged)
+        with pytest.raises(InputError, match=r"cannot load the model model\.txt"):
+            fairaudit.load_model("model.txt")
+
+
+def test_a_pickle_finds_its_function_in_the_current_folder(monkeypatch):
+    Path("own_steps.py").write_text("def double(rows):\n    return rows * 2\n")
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(Path.cwd())
+        model = make_pipeline(FunctionTransformer(__import__("own_steps").double), LogisticRegression())
+        joblib.dump(model.fit(PEOPLE[NUMBERS], PEOPLE.label), "model.joblib")
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    del sys.modules["own_steps"]
+    assert selected(audit("model.joblib", allow_pickle=True)) == model.predict(PEOPLE[NUMBERS]).sum()
+    del sys.modules["own_steps"]
+    Path("own_steps.py").unlink()
+    with pytest.raises(InputError, match="needs the module 'own_steps'"):
+        audit("model.joblib", allow_pickle=True)
+
+
+CUT = 0.5
+
+
+def above_zero(rows):
+    return np.asarray(rows.skill > 0)
+
+
+def above_the_global(rows):
+    return rows.skill > CUT
+
+
+def above(rows, cut=0):
+    return rows.skill > cut
+
+
+def digest(model, **options):
+    return audit(model, disable=UNCHECKED, **options).report.subject.model.sha256
+
+
+def test_no_hash_is_claimed_for_a_function_that_depends_on_more_than_its_source():
+    def closure(cut):
+        return lambda rows: rows.skill > cut
+
+    method = LogisticRegression().fit(PEOPLE[["skill"]], PEOPLE.label)
+    assert digest(above_zero)
+    assert [digest(model) for model in (closure(0), above_the_global, above, partial(above_the_global))] == [None] * 4
+    other = LogisticRegression(C=0.1).fit(PEOPLE[["skill"]], PEOPLE.label)
+    assert digest(method.predict, features="skill") != digest(other.predict, features="skill")
+
+
+def test_the_hash_of_an_onnx_model_covers_its_external_weights():
+    X, digests = PEOPLE[NUMBERS].to_numpy("float32"), set()
+    graph = skl2onnx.to_onnx(LinearRegression().fit(X, PEOPLE.label), X[:1], black_op={"LinearRegressor"})
+    for tensor in graph.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor), tensor.name))
+    onnx.save(graph, "model.onnx", save_as_external_data=True, size_threshold=0, location="weights")
+    weights = np.fromfile("weights", "float32")
+    for factor in (1, 2):
+        (weights * factor).tofile("weights")
+        digests.add(digest("model.onnx", features=NUMBERS, threshold=0.5))
+    assert len(digests) == 2
+    Path("weights").unlink()
+    with pytest.raises(InputError, match="keeps its weights in weights"):
+        audit("model.onnx", features=NUMBERS)
+
+
+def test_text_with_other_spaces_than_in_training_is_refused():
+    model = pipeline(LogisticRegression()).fit(MIXED.assign(job=" " + MIXED.job), PEOPLE.label)
+    with pytest.raises(InputError, match=r"learned ' \w+', but column 'job' has '\w+'"):
+        audit(model)
+
+
+def test_a_number_that_could_be_two_of_the_models_codes_is_refused():
+    model = pipeline(LogisticRegression()).fit(MIXED.assign(job=np.where(PEOPLE.label, "07", "7")), PEOPLE.label)
+    with pytest.raises(InputError, match="7 could be the model's '07' or '7'"):
+        fairaudit.audit(PEOPLE.assign(job=7), model=model, sensitive="group", positive_is="favorable")
+
+
+def test_a_group_named_none_reaches_a_model_as_it_was_learned():
+    frame = PEOPLE.assign(job=np.where(PEOPLE.decision, "None", "Partial"))
+    for learned in (frame[["job"]], frame[["job"]].mask(frame[["job"]] == "None")):
+        model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(learned, PEOPLE.label)
+        for sensitive in ("job", "group"):
+            assert selected(audit(model, frame, sensitive=sensitive, disable=UNCHECKED)) == model.predict(learned).sum()
+
+
+def test_trials_ask_about_few_rows_and_the_trees_run_once(monkeypatch):
+    asked, frame = [], PEOPLE.assign(job=" " + PEOPLE.job)
+    rule = lambda rows: asked.append(len(rows)) or rows.job == " nurse"  # noqa: E731
+    audit(rule, frame, features="job", label=None, disable=UNCHECKED)
+    assert sum(rows for rows in asked if rows < len(PEOPLE)) <= 120
+
+    booster = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1).fit(PEOPLE[NUMBERS], PEOPLE.label).booster_
+    predict, asked = lightgbm.Booster.predict, []
+    monkeypatch.setattr(lightgbm.Booster, "predict", lambda self, X: asked.append(len(X)) or predict(self, X))
+    audit(booster, disable=UNCHECKED)
+    assert asked == [len(PEOPLE)]
+
+
+@pytest.mark.parametrize("mitigator", ["thresholds", "reweighing"])
+@pytest.mark.parametrize("library", ["scikit-learn", "xgboost", "lightgbm", "lightgbm file", "catboost"])
+def test_a_mitigated_model_decides_alike_on_raw_rows(library, mitigator):
+    frame = PEOPLE.assign(job=" " + PEOPLE.job, code=np.where(PEOPLE.age > 60, "V45", PEOPLE.decision + 10))
+    frame["flag"] = (PEOPLE.skill > 0.5).astype(object).mask(PEOPLE.skill < -0.5)
+    kinds = ["job", "code"]
+    X = frame[["years worked", *kinds]].astype(dict.fromkeys(kinds, "category"))
+    if library == "scikit-learn":
+        model, X = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression()), frame[[*kinds, "flag"]]
+    elif library == "xgboost":
+        model = xgboost.XGBClassifier(n_estimators=5, enable_categorical=True)
+    elif library == "catboost":
+        model = catboost.CatBoostClassifier(10, verbose=False, allow_writing_files=False, cat_features=tuple(kinds))
+    else:
+        model = lightgbm.LGBMClassifier(n_estimators=10, verbose=-1, min_data_per_group=5)
+    model.fit(X, frame.label)
+    is_file = library.endswith("file")
+    result = audit(model.booster_ if is_file else model, frame, mitigate=mitigator, disable=UNCHECKED)
+    (path,) = [path for path in result.save("out", format="json") if path.suffix == ".skops"]
+    types = [name for name in skops.io.get_untrusted_types(file=path) if not name.startswith("fairaudit")]
+    saved = fairaudit.load_model(path, trust=[] if is_file else types)
+    assert ("Blinded" in repr(saved)) == (mitigator == "reweighing" and not is_file)
+    decisions = saved.predict(pd.read_csv("people.csv"))
+    assert selected(audit(path, frame, trust=types, disable=UNCHECKED)) == decisions.sum()
+    frame[is_digits := frame.code != "V45"].to_csv("digits.csv", index=False)
+    if mitigator == "reweighing":
+        assert saved.predict(pd.read_csv("digits.csv")).tolist() == decisions[is_digits].tolist()
+    else:
+        scorer, rows = saved.estimator.estimator_, saved.prepare(pd.read_csv("digits.csv"))
+        np.testing.assert_allclose(scorer.decision_function(rows), model.predict_proba(X)[is_digits, 1])
+
+
+@pytest.mark.parametrize("objective", ["binary:logitraw", "reg:logistic"])
+def test_a_model_saved_by_the_first_version_still_gets_probabilities_from_xgboost(objective):
+    model = xgboost.XGBClassifier(n_estimators=5, objective=objective).fit(X := PEOPLE[NUMBERS], PEOPLE.label)
+    model.save_model("model.ubj")
+    old = XGBoostModel(Path("model.ubj").read_bytes())
+    scores = old.predict(X) if objective == "reg:logistic" else old.predict_proba(X)[:, 1]
+    np.testing.assert_allclose(scores, 1 / (1 + np.exp(-model.predict(X, output_margin=True))), atol=1e-6)
+
+
+def test_a_statsmodels_formula_can_be_mitigated():
+    results = smf.logit("label ~ skill + job", PEOPLE).fit(disp=False)
+    assert audit(results, threshold=0.5, mitigate=["thresholds", "reweighing"]).report.failures == []

@@ -54,6 +54,13 @@ class LightGBMEstimator(Adapter):
         return super().classes_
 
     @property
+    def feature_names_in_(self) -> list[str]:
+        names = list(self.estimator.booster_.feature_name())
+        if names == [f"Column_{position}" for position in range(len(names))]:
+            raise AttributeError("it was trained on an array")
+        return names
+
+    @property
     def _has_probabilities(self) -> bool:
         """With an objective of the user's own, even a classifier's predict gives raw scores."""
         return super()._has_probabilities and not callable(getattr(self.estimator, "objective", None))
@@ -108,9 +115,6 @@ class _Scorer:
 
     def __init__(self, booster: Any) -> None:
         self.booster_ = booster
-        names = booster.feature_name()
-        if names != [f"Column_{position}" for position in range(len(names))]:
-            self.feature_names_in_ = names
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

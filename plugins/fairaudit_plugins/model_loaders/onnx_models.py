@@ -163,10 +163,15 @@ class _Graph:
 
     def _text(self, column: pd.Series) -> Array:
         """A tensor of text has no missing value. An encoder that learned one is exported with the word for it."""
-        blank = next((word for word in ("", "nan", "None") if word in self._words), "")
+        blank, *others = [word for word in ("", "nan", "None") if word in self._words] or [""]
+        if others and column.isna().any():
+            raise InputError(
+                f"column '{column.name}' has empty cells, and this ONNX model knows both '{blank}' and '{others[0]}' "
+                "for them. Give a data frame in which they hold the text that the model is sent."
+            )
         codes, cells = pd.factorize(as_learned(column, self._words))
         texts = [cell if isinstance(cell, str) else spelling.tidy(cell) for cell in cells.tolist()]
-        return np.array([*texts, blank], dtype=object)[codes]
+        return np.array([*texts, blank], dtype=object).take(codes)
 
     def _run(self, feed: Feed) -> list[Array]:
         rows = len(next(iter(feed.values())))
