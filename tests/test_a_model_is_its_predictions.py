@@ -473,3 +473,23 @@ class TestStatsmodels:
         for message, model in refused.items():
             with pytest.raises(InputError, match=message):
                 audited(PEOPLE, model)
+
+
+@pytest.mark.parametrize("library", ["scikit-learn", "xgboost", "lightgbm"])
+def test_empty_text_and_words_for_it_that_were_learned_as_categories(library):
+    X = PEOPLE[["x"]].assign(gappy_text=FILE.gappy_text.astype("category"))
+    models = {
+        "scikit-learn": encoding("gappy_text", one_hot()),
+        "xgboost": xgboost.XGBClassifier(n_estimators=8, enable_categorical=True),
+        "lightgbm": lgbm(),
+    }
+    model = models[library].fit(X, Y)
+    assert_same_as(model, model, X, "gappy_text", frame=PEOPLE.assign(**X))
+
+
+@pytest.mark.parametrize("column", ["gappy_truth", "gappy_integers", "gappy_text", "digits"])
+def test_a_parquet_file_gives_what_the_frame_does(column):
+    PEOPLE.to_parquet("people.parquet")
+    for model, X in [(encoding(column, one_hot()), PEOPLE[["x", column]]), (lgbm(), with_category(column))]:
+        found = audited("people.parquet", model.fit(X, Y))
+        np.testing.assert_allclose(found.score, model.predict_proba(X)[:, 1])

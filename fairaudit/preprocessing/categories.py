@@ -20,6 +20,8 @@ def as_learned(column: pd.Series, categories: Sequence[Any]) -> pd.Series:
     """
     known = [value for value in categories if not pd.isna(value)]
     blanks = list({value is None: value for value in categories if pd.isna(value)}.values())
+    if "" in known and not blanks and column.hasnans:
+        column = column.astype(object).where(column.notna(), "")
     texts = sum(isinstance(value, str) for value in known)
     # pandas holds True and False as objects if the column has a blank, and encoders expect the same again.
     holds_objects = bool(blanks) and any(isinstance(value, bool) for value in known)

@@ -137,7 +137,7 @@ def category_codes(column: pd.Series, known: Sequence[Any]) -> Array:
     codes, distinct = pd.factorize(column)
     positions = {value: position for position, value in enumerate(known)}
     cells = as_learned(pd.Series(distinct.tolist(), name=column.name, dtype=object), known)
-    return np.take([*(positions.get(cell, -1) for cell in cells), -1], codes)
+    return np.asarray(np.take([*(positions.get(cell, -1) for cell in cells), -1], codes))
 
 
 def with_last_step(model: Any, adapt: Callable[[Any], Any]) -> Any:

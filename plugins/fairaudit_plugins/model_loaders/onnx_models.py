@@ -82,7 +82,8 @@ class _Graph:
         self.input_categories_ = list(map(self._categories, self._inputs))
 
     def _categories(self, tensor: Any) -> list[Any] | None:
-        return self._words if _element(tensor) == "string" else None
+        # The empty text may be another input's, so blanks are left to `_text`.
+        return list(filter(None, self._words)) if _element(tensor) == "string" else None
 
     def _find_outputs(self, graph: Any) -> None:
         operators, outputs = {node.op_type for node in graph.node}, self._session.get_outputs()
@@ -171,7 +172,7 @@ class _Graph:
             )
         codes, cells = pd.factorize(as_learned(column, self._words))
         texts = [cell if isinstance(cell, str) else spelling.tidy(cell) for cell in cells.tolist()]
-        return np.array([*texts, blank], dtype=object).take(codes)
+        return np.asarray(np.array([*texts, blank], dtype=object)[codes])
 
     def _run(self, feed: Feed) -> list[Array]:
         rows = len(next(iter(feed.values())))

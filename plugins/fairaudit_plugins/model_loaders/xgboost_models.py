@@ -75,7 +75,7 @@ class XGBoostEstimator(Adapter):
     def _categorical(self, column: pd.Series, known: list[Any]) -> Any:
         if not known:
             return column.astype("category")
-        column, known = as_learned(column, known), known[:-1]
+        column, known = as_learned(column, known), [value for value in known if not pd.isna(value)]
         codes = category_codes(column, known)
         if len(unseen := column[(codes < 0) & column.notna().to_numpy()]):
             raise InputError(
@@ -149,12 +149,14 @@ def _categories(booster: Any) -> Categories:
 
 
 def _readable(values: Any) -> list[Any]:
-    """With a blank at the end. XGBoost cuts text that is not ASCII at the wrong places, so that cannot be listed."""
+    """They always include a blank. XGBoost cuts text that is not ASCII at the wrong places, so that is not listed."""
     try:
         known = values.to_pylist()
     except UnicodeDecodeError:
         return []
-    return [*known, np.nan] if all(str(value).isascii() for value in known) else []
+    if not all(str(value).isascii() for value in known):
+        return []
+    return list(known) if "" in known else [*known, np.nan]
 
 
 def _refuse_unclear_rounds(content: bytes, name: str) -> None:
