@@ -114,7 +114,12 @@ class Records:
     def model_inputs(self, batch: nw.DataFrame[Any]) -> pd.DataFrame:
         """A model's columns among some of the records, under their own names."""
         inputs = self.having("input")
-        return batch.select(self.keys("input")).to_pandas().set_axis([column.name for column in inputs], axis=1)
+        rows = batch.select(self.keys("input")).to_pandas().set_axis([column.name for column in inputs], axis=1)
+        if self.table.untyped:
+            # PyArrow gives None where pandas.read_csv gives NaN, and encoders tell the two apart.
+            for name in rows.columns[rows.dtypes == "object"]:
+                rows[name] = rows[name].where(rows[name].notna())
+        return rows
 
 
 def make_records(prepared: Prepared, roles: Roles, inputs: Inputs, config: Config) -> Records:

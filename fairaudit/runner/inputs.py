@@ -42,9 +42,9 @@ def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | N
         identity = [roles.id] if roles.id else [name for name in table.named_columns if name not in later]
         identity = [name for name in identity if not table.nested([name])]
     carried = [*identity, *(sensitive.column for sensitive in roles.sensitive), *filter(None, [roles.score])]
-    stripped = table.untyped and not (model and model.learned_padded_text)
     groups = [sensitive.column for sensitive in roles.sensitive if not sensitive.cuts]
-    typed, identifiers = typed_features(prepared.as_read(table), features, groups, model, stripped), []
+    typed, stripped = typed_features(prepared.as_read(table), features, groups, model)
+    identifiers = []
     if are_default and features and (trains or mitigators) and not nested:
         ordinary = {name: values for name, values in typed.items() if name not in roles.columns}
         identifiers = identifying(prepared.as_read(table), ordinary)
