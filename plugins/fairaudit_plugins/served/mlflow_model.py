@@ -40,6 +40,14 @@ class MlflowModel:
     def text_features(self) -> list[str]:
         return [name for name, kind in self.types.items() if kind is not None and kind.kind == "U"]
 
+    @property
+    def raw_model(self) -> Any:
+        """The library's own model, whose encoders say whether it learned text with spaces around it."""
+        try:
+            return self.pyfunc.get_raw_model()
+        except NotImplementedError:
+            return None
+
     def __getstate__(self) -> NoReturn:
         """A saved copy would load without the checks that its folder gets."""
         raise TypeError("an MLflow model is kept only as its own folder")
