@@ -26,6 +26,7 @@ MODULES = {
 }
 #: The names that have no docstring of their own, or whose options have a page.
 NOTES = {
+    "RARE": "The value that a mitigator is given in place of any text that fewer than 5 people have.",
     "audit": "Audits a system, writes nothing, and returns an `AuditResult`. `data` is a path, a dataset's name, a "
     "data frame, or the path of an `audit.toml`. `plugins` adds modules or objects that implement the hooks. The other "
     "keywords are [the options](options.md).",

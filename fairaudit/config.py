@@ -357,6 +357,6 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
             continue
         path = folder / Path(value).expanduser()
         looks_like_path = ("." in value or "/" in value) and not (name == "model" and ":" in value)
-        if name in _PATHS or looks_like_path or (path.exists() if name == "data" else path.is_file()):
+        if name in _PATHS or looks_like_path or (path.exists() if name in ("data", "model") else path.is_file()):
             table[name] = os.fspath(path)
     return values

@@ -146,7 +146,11 @@ class AuditedSystem:
         X, y = people.inputs[:TRIAL_ROWS], people.y[:TRIAL_ROWS]
         with warnings.catch_warnings(action="ignore"):
             held = texts(clone(self.clone).fit(X, y))
-            names = [name for name in common if X[name].dtype == "category" or held & set(map(spelling.key, X[name]))]
+            names = [
+                name
+                for name in common
+                if X[name].dtype == "category" or name in model.categories or held & set(map(spelling.key, X[name]))
+            ]
             with suppress(Exception):
                 hidden = self.split.training_features[:TRIAL_ROWS]
                 clone(self.clone).fit(

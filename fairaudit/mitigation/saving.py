@@ -46,10 +46,10 @@ class Saver:
         names = (
             [*people.inputs.columns, *people.tally.coding.label.names] if people.tally.coding.label else people.inputs
         )
-        held = contents.texts(estimator) - set(map(spelling.key, names)) - contents.texts(self.system.clone)
-        # The user's own model may know a rare category. That stays their affair, unless the column names people.
+        held = contents.texts(estimator) - set(map(spelling.key, names))
+        # The user's own model, or its settings, may name a rare category. That is their affair, unless it is a person.
         frozen = [part for part in contents.parts(estimator) if isinstance(part, Audited)]
-        own = contents.texts(frozen) if model and not model.trained_on else set()
+        own = contents.texts([frozen, self.system.clone]) if model and not model.trained_on else set()
         for column, rare in self._rare.items():
             if rare & (held if len(rare) > people.numbers.max() / 2 else held - own):
                 return column

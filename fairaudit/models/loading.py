@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+import os
+import re
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -49,8 +51,8 @@ class ModelLoader(Reader):
         load: Takes a `ModelRequest`. It returns an object with scikit-learn's prediction methods, whose
             `feature_names_in_` and `classes_` are used if it has them, or a function of a data frame. If that
             has `is_served = True`, its calls are kept within `--call-budget`, and the report gives its `requests`.
-            It may also have `input_categories_`, `predicts_most_probable`, `unclear_decision` and `further_files`,
-            which the manual's page on models describes.
+            It may also have `input_categories_`, `predicts_most_probable`, `unclear_decision`, `further_files` and
+            `sha256`, which the manual's page on models describes.
         types: The exact dotted names of that object's classes, for a mitigated model that is saved with it inside.
     """
 
@@ -71,8 +73,8 @@ def load(
     path = as_path(spec)
     if (loader := choose(loaders, spec)) is None:
         raise _unknown(spec, loaders)
-    is_file = path is not None and path.is_file()
-    name = str(path.name if path and is_file else spec if path else getattr(spec, "__name__", type(spec).__name__))
+    # A long address makes Path raise.
+    is_file, name = path is not None and os.path.isfile(path), _name(spec)  # noqa: PTH113
     request = ModelRequest(
         spec=spec, path=path, folder=folder, trusted=[*types, *config.trust], config=config, progress=progress
     )
@@ -81,6 +83,7 @@ def load(
         estimator = loader.load(request)
     further_files = getattr(estimator, "further_files", ())
     digest = sha256(path, *further_files) if path and is_file else object_hash(estimator if path else spec)
+    digest = getattr(estimator, "sha256", digest)
     # What a file or a module holds may itself need a loader, as a pickled booster does.
     if path and (inner := choose(loaders, estimator)):
         with as_input_error(lambda cause: f"cannot read the model in {name} ({cause}). Save it again."):
@@ -97,8 +100,19 @@ def load(
     return Model(estimator=estimator, name=name, kind=kind, sha256=digest)
 
 
+def _name(spec: Any) -> str:
+    """A path is cut to its last part, since reports leave the organisation."""
+    if (path := as_path(spec)) is None:
+        return str(getattr(spec, "__name__", type(spec).__name__))
+    is_local = os.path.exists(path) or str(spec).startswith("file:/")  # noqa: PTH110
+    return path.name or path.resolve().name if is_local else str(spec)
+
+
 def _unknown(spec: Any, loaders: Collection[ModelLoader]) -> InputError:
-    if (path := as_path(spec)) is None or path.is_file():
+    if isinstance(spec, str) and (scheme := re.match(r"\s*([\w+.-]+)://", spec)):
+        # The address may hold a password.
+        return InputError(f"no model loader takes {scheme[1]}:// addresses. Install one, or take it out of --disable.")
+    if (path := as_path(spec)) is None or os.path.isfile(path):  # noqa: PTH113
         known = ", ".join(suffix for loader in loaders for suffix in loader.suffixes)
         name = path.name if path else "--model"
         return InputError(f"the kind of model in {name} is not clear from its name. It should end in: {known}")

@@ -97,8 +97,16 @@ def _classes(records: Records, model: Model, first: nw.DataFrame[Any]) -> Classe
         raise InputError(f"{model.name} predicts classes, so it cannot be audited as a regression. Leave out --task.")
     label = None
     if roles.label:
-        found = table.collect(table.frame.select("label").unique())["label"]
-        label = positives.classify(roles.label, found.drop_nulls().to_list())
+        found = first["label"].unique().drop_nulls().to_list()
+        # After yes and no, the tally refuses any other value that no option names, so there is no need to look for one.
+        if (
+            positives.values
+            or positives.negatives
+            or set(map(spelling.truth, found)) != {True, False}
+            or len(found) > 2
+        ):
+            found = table.collect(table.frame.select("label").unique())["label"].drop_nulls().to_list()
+        label = positives.classify(roles.label, found)
     if not values:
         values = model.output(records.model_inputs(first))[:PEEK_ROWS].tolist()
         keys = {spelling.key(value) for value in values} - {""}

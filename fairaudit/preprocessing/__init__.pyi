@@ -21,6 +21,7 @@ from .inputs import column_for as column_for
 from .inputs import is_numeric as is_numeric
 from .inputs import read_target as read_target
 from .inputs import read_weights as read_weights
+from .rare import RARE as RARE
 from .wrapping import finite_scores as finite_scores
 from .wrapping import fit_scorer as fit_scorer
 from .wrapping import fit_weighted as fit_weighted

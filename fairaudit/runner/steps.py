@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,16 +69,19 @@ def examine(plan: Plan, progress: Progress = lambda *_: None) -> Evidence:
     data = plan.dataset.read() if plan.dataset else config.data
     table = open_table(data, plan.registry.sources.values(), config, wanted_columns(config))
     table = table.held_if_wide() if config.model is not None or config.features else table
+    loaders, types = plan.registry.model_loaders.values(), plan.registry.saved_types
+    # It is loaded once, so that it keeps the answers that it has given.
+    model = cache(lambda: load(config.model, loaders, config, plan.folder, types, progress))
     while True:
         # Each time, one more column is surveyed before it is read as numbers.
         with suppress(ReadAgain):
-            return _evidence(table, plan, progress)
+            return _evidence(table, plan, model, progress)
 
 
-def _evidence(table: DataTable, plan: Plan, progress: Progress) -> Evidence:
+def _evidence(table: DataTable, plan: Plan, own_model: Callable[[], Model], progress: Progress) -> Evidence:
     config = plan.config
     reference = spelling.find(config.model, REFERENCE_MODELS) if isinstance(config.model, str) else None
-    records, model = _records(table, plan, reference, progress)
+    records, model = _records(table, plan, reference, own_model)
     adverse, rule, named = config.positive_is == "adverse", plan.profile.reference, records.roles.references
     grouping = Grouping(adverse=adverse, reference=rule, named=named, exclude_below=config.exclude_below)
     if reference:
@@ -88,6 +91,7 @@ def _evidence(table: DataTable, plan: Plan, progress: Progress) -> Evidence:
         from fairaudit.models.scoring import score, with_classes
 
         progress("Scoring the rows")
+        model.calls.limit(None)
         model = with_classes(model, records)
         records = score(records, model)
         model.calls.limit(0 if model.is_served and config.call_budget is None else config.call_budget)
@@ -95,8 +99,10 @@ def _evidence(table: DataTable, plan: Plan, progress: Progress) -> Evidence:
     return gather(count_people(records), grouping, config, model=model)
 
 
-def _records(table: DataTable, plan: Plan, reference: str | None, progress: Progress) -> tuple[Records, Model | None]:
-    config, registry, model = plan.config, plan.registry, None
+def _records(
+    table: DataTable, plan: Plan, reference: str | None, own_model: Callable[[], Model]
+) -> tuple[Records, Model | None]:
+    config, model = plan.config, None
     if table.is_distributed and (config.model is not None or plan.mitigators):
         raise InputError(
             "a model or a mitigator would need every row to leave the cluster. Score the rows in Spark and give that "
@@ -104,7 +110,7 @@ def _records(table: DataTable, plan: Plan, reference: str | None, progress: Prog
         )
     prepared = prepare(table, config, plan.profile)
     if config.model is not None and not reference:
-        model = load(config.model, registry.model_loaders.values(), config, plan.folder, registry.saved_types, progress)
+        model = own_model()
     task = model.task if model else REFERENCE_MODELS.get(reference or "")
     roles = resolve_roles(prepared.table, config, prepared.sensitive, task)
     inputs = choose_inputs(prepared, roles, plan, model, trains=reference is not None)

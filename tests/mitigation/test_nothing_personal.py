@@ -1,5 +1,6 @@
 """No file that an audit writes names a person, and no saved model keeps what only a few people have."""
 
+import pickle
 import re
 import zipfile
 
@@ -172,3 +173,16 @@ def test_the_contract_catches_a_mitigator_that_keeps_rare_values():
 
     with pytest.raises(AssertionError, match="keeps a value of 'job' that fewer than 5 people have"):
         check_mitigator(mitigator(fit))
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_retrained_booster_does_not_list_rare_categories(library):
+    frame, module = people(), pytest.importorskip(library)
+    X = frame[["skill", "job"]].astype({"job": "category"})
+    model = (
+        module.LGBMClassifier(verbose=-1) if library == "lightgbm" else module.XGBClassifier(enable_categorical=True)
+    )
+    result = fairaudit.audit(frame, model=model.fit(X, frame["label"]), mitigate="reweighing", **QUICK)
+    assert result.report.mitigation.alternatives[0].retrained.startswith("a clone")
+    assert not names_someone(pickle.dumps(result.models["reweighing"].estimator.estimator_.estimator_))
+    assert len(result.models["reweighing"].predict(frame)) == len(frame)

@@ -406,6 +406,8 @@ def test_a_group_named_none_reaches_a_model_as_it_was_learned():
 def test_trials_ask_about_few_rows_and_the_trees_run_once(monkeypatch):
     asked, frame = [], PEOPLE.assign(job=" " + PEOPLE.job)
     rule = lambda rows: asked.append(len(rows)) or rows.job == " nurse"  # noqa: E731
+    # It then gets everyone at once, and any smaller call is a trial.
+    rule.decides_by_cohort = True
     audit(rule, frame, features="job", label=None, disable=UNCHECKED)
     assert sum(rows for rows in asked if rows < len(PEOPLE)) <= 120
 

@@ -11,7 +11,9 @@ def test_scikit_learns_contract(estimator, check):
 
 
 def test_missing_and_unseen_values():
-    encoder = Encoder().fit(pd.DataFrame({"x": [1, 3, None] * 5 + [None], "job": ["Clerk", "clerk ", "nurse"] * 5 + ["pilot"]}))
+    encoder = Encoder().fit(
+        pd.DataFrame({"x": [1, 3, None] * 5 + [None], "job": ["Clerk", "clerk ", "nurse"] * 5 + ["pilot"]})
+    )
     assert encoder.get_feature_names_out().tolist() == ["x", "job=clerk", "job=nurse"]
     assert encoder.transform(pd.DataFrame({"job": ["pilot", "CLERK"], "x": [None, 3]})).tolist() == [
         [0, 0, 0],

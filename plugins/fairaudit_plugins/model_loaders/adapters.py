@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
-from fairaudit.preprocessing import as_learned, column_for
+from fairaudit.preprocessing import RARE, as_learned, column_for
 from fairaudit.stats import Array
 
 #: For each feature: None for a number, or else the categories that the model learned, as far as it lists them.
@@ -66,7 +66,10 @@ class Adapter(BaseEstimator, ABC):
         return self._has_probabilities and home in ("catboost", "lightgbm", "xgboost", "fairaudit_plugins")
 
     def fit(self, X: Any, y: Any, sample_weight: Array | None = None) -> Self:
-        self.estimator.fit(self._typed(X) if isinstance(X, pd.DataFrame) else X, y, sample_weight=sample_weight)
+        if isinstance(X, pd.DataFrame):
+            self.categories = list(map(_without_rare, self.categories, (column for _, column in X.items())))
+            X = self._typed(X)
+        self.estimator.fit(X, y, sample_weight=sample_weight)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -110,6 +113,14 @@ class ModelFile(ABC):
     @abstractmethod
     def _open(self) -> Any:
         """The content as an object with scikit-learn's prediction methods."""
+
+
+def _without_rare(known: list[Any] | None, column: pd.Series) -> list[Any] | None:
+    """Where the audit has pooled a column's rare values, a new model must not list them either."""
+    if not known or not (column == RARE).any():
+        return known
+    present = set(as_learned(column, known).dropna())
+    return [RARE, *(value for value in known if value in present or pd.isna(value))]
 
 
 def in_order(X: pd.DataFrame, model: Any) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.utils.metaestimators import available_if
 
 from fairaudit import InputError, ModelRequest
-from fairaudit.preprocessing import as_learned
+from fairaudit.preprocessing import RARE, as_learned
 from fairaudit.stats import Array
 from fairaudit_plugins.model_loaders.adapters import (
     Adapter,
@@ -77,7 +77,7 @@ class XGBoostEstimator(Adapter):
             return column.astype("category")
         column, known = as_learned(column, known), [value for value in known if not pd.isna(value)]
         codes = category_codes(column, known)
-        if len(unseen := column[(codes < 0) & column.notna().to_numpy()]):
+        if RARE not in known and len(unseen := column[(codes < 0) & column.notna().to_numpy()]):
             raise InputError(
                 f"column '{column.name}' has '{unseen.iloc[0]}', and XGBoost refuses a category that it was not "
                 "trained on. Empty those cells, or leave the rows out with --exclude."

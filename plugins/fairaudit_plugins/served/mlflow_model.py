@@ -37,16 +37,9 @@ class MlflowModel:
         return list(self.types)
 
     @property
-    def text_features(self) -> list[str]:
-        return [name for name, kind in self.types.items() if kind is not None and kind.kind == "U"]
-
-    @property
-    def raw_model(self) -> Any:
-        """The library's own model, whose encoders say whether it learned text with spaces around it."""
-        try:
-            return self.pyfunc.get_raw_model()
-        except NotImplementedError:
-            return None
+    def input_categories_(self) -> list[list[Any] | None]:
+        """A signature says which features are text, but not what the model learned of them."""
+        return [[] if kind is not None and kind.kind == "U" else None for kind in self.types.values()]
 
     def __getstate__(self) -> NoReturn:
         """A saved copy would load without the checks that its folder gets."""

@@ -31,6 +31,10 @@ class ServedModel:
     def requests(self) -> int:
         return self.client.requests
 
+    @property
+    def input_categories_(self) -> list[list[Any] | None]:
+        return [[] if name in self.text_features else None for name in self.feature_names_in_]
+
     def __getstate__(self) -> NoReturn:
         """A saved copy would send rows to this address whenever it was used."""
         raise TypeError("a served model cannot be saved")

@@ -136,7 +136,7 @@ def test_a_pickle_loads_when_allowed(load):
     np.testing.assert_array_equal(load(folder, allow_pickle=True).predict(PEOPLE), model.predict(SKILL))
 
 
-@pytest.mark.filterwarnings("ignore:.*type hint")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_python_models_frame_is_matched_to_the_rows_by_its_index(load):
     class Sorting(mlflow.pyfunc.PythonModel):
         def predict(self, context, model_input, params=None):
@@ -237,3 +237,14 @@ def test_a_servers_option_and_blanks_in_required_integers_are_refused(load):
 def test_a_cast_never_changes_a_value(cell, kind):
     with pytest.raises(InputError, match=f"takes 'x' as .*{cell}"):
         typed(pd.Series([cell], name="x"), np.dtype(kind))
+
+
+def test_text_reaches_the_model_as_it_was_learned_and_the_report_names_and_hashes_the_folder():
+    people = PEOPLE.assign(zip=PEOPLE["group"].map({"a": "00501", "b": "1.50"}), job=" " + PEOPLE["job"])
+    model, folder = pipeline(people, Path("loans").resolve(), pyfunc_predict_fn="predict_proba")
+    people.to_csv("people.csv", index=False)
+    expected = audited(people.assign(own=model.predict_proba(people[FEATURES])[:, 1]), score="own", threshold=0.4)
+    options = {"model": folder, "set": "served.output=1", "threshold": 0.4}
+    pd.testing.assert_frame_equal(audited("people.csv", **options), expected)
+    report = fairaudit.audit(people, sensitive="group", positive_is="favorable", disable=UNCHECKED, **options).report
+    assert report.settings["model"] == "loans" and fairaudit.load_model(folder).sha256 in report.model_dump_json()
