@@ -75,11 +75,12 @@ with TemporaryDirectory() as folder:
     bare, _ = duckdb("SELECT race, sex, label, decision, count(*) FROM '10m.csv' GROUP BY ALL", repeats=5)
     print(f"A bare GROUP BY of 10 million rows: {bare:.2f} s")
     judge("10 million decisions in CSV", audit("10m.csv", "--decision", "decision", repeats=5), 1.5 * bare + 1, 600)
-    prepared = "SELECT race, if(sex = 'Female', 'F', sex), label, decision, count(*) FROM '10m.csv' WHERE id >= 1000000"
-    bare, _ = duckdb(f"{prepared} GROUP BY ALL", repeats=5)
-    print(f"The same with a recode and a filter: {bare:.2f} s")
-    steps = ["--decision", "decision", "--recode", "sex:Female=F", "--where", "id >= 1000000"]
-    judge("10 million decisions, recoded and filtered", audit("10m.csv", *steps, repeats=5), 1.5 * bare + 1, 600)
+    for where, in_sql in [("race != Other", "race != 'Other'"), ("id >= 1000000", "id >= 1000000")]:
+        recoded = "SELECT race, if(sex = 'Female', 'F', sex), label, decision, count(*) FROM '10m.csv'"
+        bare, _ = duckdb(f"{recoded} WHERE {in_sql} GROUP BY ALL", repeats=5)
+        print(f"The same with a recode, where {where}: {bare:.2f} s")
+        steps = ["--decision", "decision", "--recode", "sex:Female=F", "--where", where]
+        judge("10 million decisions, recoded and filtered", audit("10m.csv", *steps, repeats=5), 1.5 * bare + 1, 600)
     duckdb(f"COPY ({REPEATS}) TO 'repeats.csv'")
     bare, _ = duckdb("SELECT count(*), max(n) FROM (SELECT count(*) AS n FROM 'repeats.csv' GROUP BY id)", repeats=5)
     print(f"A bare GROUP BY of 10 million rows' ids: {bare:.2f} s")

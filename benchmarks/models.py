@@ -12,10 +12,12 @@ import pandas as pd
 from timing import adult, seconds
 
 import fairaudit
+from fairaudit.profiles import load_profile
+from fairaudit.registry import Registry
 
 ROWS = 1_000_000
 ROUNDS = 3
-#: The most that the scoring audit may take, as a multiple of the peer's time.
+#: The most that scoring may take, as a multiple of the peer's time.
 TARGET = 1.5
 STUDY_FEATURES = ["counterfactual", "proxies", "subgroups"]
 ROLES = {"sensitive": ["sex", "race"], "label": "income", "positive": [">50K", "model=1"], "positive_is": "favorable"}
@@ -38,15 +40,22 @@ def main(folder: Path) -> None:
         found = fairaudit.audit(data, model=model, disable=disable, **ROLES).measurements
         selected.add(found.query("metric == 'selection_rate' and attribute == 'sex'")["count"].sum())
 
-    jobs = {"peer": peer, "scoring": lambda: audit(STUDY_FEATURES), "default": lambda: audit([])}
+    needed = {*load_profile("default").metrics, "selection_rate"}
+    unchecked = [name for name in Registry().metrics if name not in needed]
+    jobs = {
+        "pandas.read_csv and predict": peer,
+        "Scoring, with the checks and the verdict alone": lambda: audit(unchecked),
+        f"Every metric but {', '.join(STUDY_FEATURES)}": lambda: audit(STUDY_FEATURES),
+        "Every metric": lambda: audit([]),
+    }
     # The jobs take turns, so that a change in the machine's load falls on all of them.
     rounds = [{name: seconds(job, repeats=1, warm_up=False) for name, job in jobs.items()} for _ in range(ROUNDS)]
     assert len(selected) == 1, f"they select different numbers of people: {selected}"
-    theirs, scoring, default = (statistics.median(times[name] for times in rounds) for name in jobs)
-    outcome = "met" if scoring <= TARGET * theirs else "MISSED"
-    print(f"pandas.read_csv and predict: {theirs:.1f} s")
-    print(f"Audit without {', '.join(STUDY_FEATURES)}: {scoring:.1f} s, {scoring / theirs:.2f}x ({TARGET}x {outcome})")
-    print(f"Default audit: {default:.1f} s, {default / theirs:.2f}x")
+    medians = {name: statistics.median(times[name] for times in rounds) for name in jobs}
+    theirs, scoring, *_ = medians.values()
+    for name, ours in medians.items():
+        print(f"{name}: {ours:.1f} s, {ours / theirs:.2f}x")
+    print(f"Scoring within {TARGET}x: {'met' if scoring <= TARGET * theirs else 'MISSED'}")
 
 
 if __name__ == "__main__":

@@ -64,12 +64,27 @@ class Calls:
 
 def exact_hashes(rows: pd.DataFrame) -> Array | None:
     """Equal for rows with equal cells, as 1 and 1.0 are. None where cells are lists or records."""
-    whole = rows.select_dtypes("integer").abs().max()
-    floats = {name: float for name, most in whole.items() if pd.notna(most) and most < 2**53}
+    is_number = np.array([isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in rows.dtypes], dtype=bool)
+    numbers = rows.iloc[:, is_number].to_numpy(dtype=float)
+    # A float cannot tell very large whole numbers apart.
+    is_exact = ~(abs(numbers) >= 2**53).any(axis=0)
+    is_number[is_number] = is_exact
+    cells = np.empty(rows.shape, dtype=np.uint64, order="F")
+    cells[:, is_number] = numbers[:, is_exact].view(np.uint64)
     try:
-        return np.asarray(pd.util.hash_pandas_object(rows.astype(floats), index=False))
+        for position in np.flatnonzero(~is_number):
+            codes, distinct = pd.factorize(rows.iloc[:, position])
+            texts = np.array([*map(_marked, distinct.tolist()), ""], dtype=object)
+            cells[:, position] = pd.util.hash_array(texts, categorize=False)[codes]
     except (TypeError, ValueError, NotImplementedError):
         return None
+    cells ^= pd.util.hash_array(np.arange(rows.shape[1]) + 1)
+    return np.asarray(pd.util.hash_array(cells.ravel("F")).reshape(cells.shape, order="F").sum(axis=1))
+
+
+def _marked(cell: object) -> str:
+    """So that the text '1' is not the number."""
+    return f"{type(cell).__name__} {cell}"
 
 
 def _joined(first: Array, second: Array) -> Array:
