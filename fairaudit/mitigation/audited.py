@@ -161,7 +161,11 @@ class AuditedSystem:
         X, y = people.inputs.iloc[self._trial_rows], people.y[self._trial_rows]
         with warnings.catch_warnings(action="ignore"):
             held = texts(clone(self.clone).fit(X, y))
-            names = [name for name in common if X[name].dtype == "category" or held & set(map(spelling.key, X[name]))]
+            names = [
+                name
+                for name in common
+                if X[name].dtype == "category" or name in model.categories or held & set(map(spelling.key, X[name]))
+            ]
             with suppress(Exception):
                 hidden = self.split.training_features.iloc[self._trial_rows]
                 clone(self.clone).fit(

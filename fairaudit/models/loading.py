@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
-import pickle
+import os
+import re
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairaudit.config import Config
 from fairaudit.errors import InputError, as_input_error, did_you_mean
+from fairaudit.models.fingerprint import object_hash
 from fairaudit.models.reference import REFERENCE_MODELS
 from fairaudit.readers import Reader, as_path, choose
 from fairaudit.tables.sources import sha256
@@ -50,6 +51,8 @@ class ModelLoader(Reader):
         load: Takes a `ModelRequest`. It returns an object with scikit-learn's prediction methods, whose
             `feature_names_in_` and `classes_` are used if it has them, or a function of a data frame. If that
             has `is_served = True`, its calls are kept within `--call-budget`, and the report gives its `requests`.
+            It may also have `input_categories_`, `predicts_most_probable`, `unclear_decision`, `further_files` and
+            `sha256`, which the manual's page on models describes.
         types: The exact dotted names of that object's classes, for a mitigated model that is saved with it inside.
     """
 
@@ -70,28 +73,46 @@ def load(
     path = as_path(spec)
     if (loader := choose(loaders, spec)) is None:
         raise _unknown(spec, loaders)
-    is_file = path is not None and path.is_file()
-    name = str(path.name if path and is_file else spec if path else getattr(spec, "__name__", type(spec).__name__))
+    # A long address makes Path raise.
+    is_file, name = path is not None and os.path.isfile(path), _name(spec)  # noqa: PTH113
     request = ModelRequest(
         spec=spec, path=path, folder=folder, trusted=[*types, *config.trust], config=config, progress=progress
     )
     explained = as_input_error(lambda cause: f"cannot load the model {name} ({cause}). Save it again.")
     with explained, warnings.catch_warnings(action="ignore", category=FutureWarning):
         estimator = loader.load(request)
-    digest = sha256(path) if path and is_file else _object_hash(estimator if path else spec)
+    further_files = getattr(estimator, "further_files", ())
+    digest = sha256(path, *further_files) if path and is_file else object_hash(estimator if path else spec)
+    digest = getattr(estimator, "sha256", digest)
     # What a file or a module holds may itself need a loader, as a pickled booster does.
     if path and (inner := choose(loaders, estimator)):
-        estimator = inner.load(replace(request, spec=estimator, path=None))
+        with as_input_error(lambda cause: f"cannot read the model in {name} ({cause}). Save it again."):
+            estimator = inner.load(replace(request, spec=estimator, path=None))
     if inspect.isclass(estimator) or not (hasattr(estimator, "predict") or callable(estimator)):
         raise InputError(f"{name} is not a model. Give a fitted estimator, or a function of a data frame.")
     if hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__"):
         _refuse_unfitted(estimator, name)
+    decides = config.model is not None and config.task != "regression"
+    has_rule = config.threshold is not None or config.budget is not None
+    if decides and not has_rule and (reason := getattr(estimator, "unclear_decision", None)):
+        raise InputError(f"{name} does not say how its scores become decisions: {reason}")
     kind = getattr(estimator, "kind", type(estimator).__name__)
     return Model(estimator=estimator, name=name, kind=kind, sha256=digest)
 
 
+def _name(spec: Any) -> str:
+    """A path is cut to its last part, since reports leave the organisation."""
+    if (path := as_path(spec)) is None:
+        return str(getattr(spec, "__name__", type(spec).__name__))
+    is_local = os.path.exists(path) or str(spec).startswith("file:/")  # noqa: PTH110
+    return path.name or path.resolve().name if is_local else str(spec)
+
+
 def _unknown(spec: Any, loaders: Collection[ModelLoader]) -> InputError:
-    if (path := as_path(spec)) is None or path.is_file():
+    if isinstance(spec, str) and (scheme := re.match(r"\s*([\w+.-]+)://", spec)):
+        # The address may hold a password.
+        return InputError(f"no model loader takes {scheme[1]}:// addresses. Install one, or take it out of --disable.")
+    if (path := as_path(spec)) is None or os.path.isfile(path):  # noqa: PTH113
         known = ", ".join(suffix for loader in loaders for suffix in loader.suffixes)
         name = path.name if path else "--model"
         return InputError(f"the kind of model in {name} is not clear from its name. It should end in: {known}")
@@ -107,12 +128,3 @@ def _refuse_unfitted(estimator: Any, name: str) -> None:
         check_is_fitted(estimator)
     except NotFittedError:
         raise InputError(f"{name} is not fitted. Fit it first, or train a reference model: --model boosting") from None
-
-
-def _object_hash(estimator: Any) -> str | None:
-    """Of a function's source, or of an object's state. None where neither can be had."""
-    try:
-        state = inspect.getsource(estimator).encode() if inspect.isroutine(estimator) else pickle.dumps(estimator)
-    except Exception:
-        return None
-    return hashlib.sha256(state).hexdigest()

@@ -1,3 +1,4 @@
+from .categories import as_learned as as_learned
 from .encoder import Encoder as Encoder
 from .frames import encode_dummies as encode_dummies
 from .frames import extract_sensitive as extract_sensitive
@@ -21,6 +22,7 @@ from .inputs import column_for as column_for
 from .inputs import is_numeric as is_numeric
 from .inputs import read_target as read_target
 from .inputs import read_weights as read_weights
+from .rare import RARE as RARE
 from .wrapping import finite_scores as finite_scores
 from .wrapping import fit_scorer as fit_scorer
 from .wrapping import fit_weighted as fit_weighted
