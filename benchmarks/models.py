@@ -19,7 +19,7 @@ ROWS = 1_000_000
 ROUNDS = 3
 #: The most that scoring may take, as a multiple of the peer's time.
 TARGET = 1.5
-STUDY_FEATURES = ["counterfactual", "proxies", "subgroups"]
+STUDY_FEATURES = ["counterfactual", "drivers", "proxies", "subgroups"]
 ROLES = {"sensitive": ["sex", "race"], "label": "income", "positive": [">50K", "model=1"], "positive_is": "favorable"}
 
 

@@ -17,7 +17,7 @@ OPTIONS = {
     "sensitive": "sex",
     "label": "label",
     "positive_is": "favorable",
-    "disable": ["counterfactual", "proxies", "subgroups"],
+    "disable": ["counterfactual", "drivers", "proxies", "subgroups"],
 }
 
 

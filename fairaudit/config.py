@@ -205,7 +205,9 @@ class Config(Strict, frozen=True):
     score_direction: Literal["high", "low"] | None = option(
         None, "Which end of the score is positive (default: high). With low, T or less is positive."
     )
-    model: Any = option("SPEC", "A model file, module:attribute, or logistic, linear or boosting to train one.")
+    model: Any = option(
+        "SPEC", "A model's file, folder or address, module:attribute, or logistic, linear or boosting to train one."
+    )
     features: Texts = option("COL", "A column that the model takes. Default: the model's own names.", [])
     positive: Texts = option("VALUE", "A positive label or decision. COL=VALUE applies to one column.", [])
     negative: Texts = option("VALUE", "A negative label or decision. With it, every value must be named.", [])

@@ -3,6 +3,7 @@
 Every model is trained on the file as pandas reads it. A case that is refused says so with `pytest.raises`.
 """
 
+import pickle
 from io import StringIO
 from pathlib import Path
 
@@ -220,11 +221,13 @@ class TestXGBoost:
         assert ((of_all_rounds > 0.5) != model.predict(X)).any()
         assert_same(booster, of_all_rounds > 0.5, of_all_rounds)
         booster.save_model("booster.json")
-        with pytest.raises(InputError, match=rf"booster\[:{model.best_iteration + 1}\]"):
+        with pytest.raises(InputError, match=rf"the first {model.best_iteration + 1}\."):
             audited(PEOPLE, "booster.json")
-        booster[: model.best_iteration + 1].save_model("booster.json")
+        (loaded := xgboost.XGBClassifier()).load_model("booster.json")
+        loaded.save_model("booster.json")
         assert_same_as("booster.json", model, X)
-        booster[: booster.num_boosted_rounds()].save_model("booster.json")
+        booster.set_attr(best_iteration=None)
+        booster.save_model("booster.json")
         assert_same("booster.json", of_all_rounds > 0.5, of_all_rounds)
 
     @pytest.mark.parametrize("objective", ["count:poisson", "binary:logistic"])
@@ -493,3 +496,67 @@ def test_a_parquet_file_gives_what_the_frame_does(column):
     for model, X in [(encoding(column, one_hot()), PEOPLE[["x", column]]), (lgbm(), with_category(column))]:
         found = audited("people.parquet", model.fit(X, Y))
         np.testing.assert_allclose(found.score, model.predict_proba(X)[:, 1])
+
+
+def coded_people():
+    random = np.random.default_rng(3)
+    frame = pd.DataFrame(
+        {
+            "sex": random.choice(["F", "M"], 400),
+            "zip": random.choice(["00501", "02134", "90210"], 400),
+            "grade": random.choice(["1", "2", "10"], 400),
+            "job": random.choice(["None", "nurse", "clerk"], 400),
+            "state": random.choice([" NY", " TX"], 400),
+            "branch": random.integers(0, 3, 400),
+        }
+    )
+    odds = (frame.zip == "02134") * 1.0 - (frame.job == "None") + (frame.grade == "10") - (frame.state == " NY")
+    return frame, (odds + random.normal(size=400) > 0).astype(int)
+
+
+def same(rows):
+    return rows
+
+
+def hidden_encoder(first):
+    def train(frame, y):
+        X = frame[["zip", "grade", "job", "state"]]
+        model = pickle.loads(
+            pickle.dumps(make_pipeline(first, OneHotEncoder(handle_unknown="ignore"), LogisticRegression()).fit(X, y))
+        )
+        return model, model.predict_proba(X)[:, 1]
+
+    return train
+
+
+def lightgbm_with_a_plain_category(frame, y):
+    X = frame.drop(columns="sex").astype(dict.fromkeys(["zip", "grade", "job", "state"], "category"))
+    model = lightgbm.LGBMClassifier(n_estimators=20, verbose=-1).fit(X, y, categorical_feature=list(X))
+    model.booster_.save_model("model.txt")
+    return "model.txt", model.predict_proba(X)[:, 1]
+
+
+def function_of_codes(frame, y):
+    def model(rows):
+        return 0.1 + 0.5 * (rows["zip"] == "02134") + 0.25 * (rows["job"] == "None")
+
+    return model, model(frame)
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        hidden_encoder(SimpleImputer(strategy="constant")),
+        hidden_encoder(FunctionTransformer(same)),
+        lightgbm_with_a_plain_category,
+        function_of_codes,
+    ],
+    ids=["imputer", "own step", "lightgbm", "function"],
+)
+def test_text_that_pandas_would_change_reaches_a_model_that_does_not_list_it(train):
+    frame, y = coded_people()
+    model, scores = train(frame, y)
+    frame.to_csv("people.csv", index=False)
+    result = fairaudit.audit("people.csv", model=model, threshold=0.5, sensitive="sex", positive_is="favorable")
+    means = result.measurements.query("metric == 'mean_prediction' and attribute == 'sex'").set_index("group")["value"]
+    assert means.to_dict() == pytest.approx(pd.Series(np.array(scores)).groupby(frame.sex).mean().to_dict(), abs=1e-9)

@@ -163,7 +163,11 @@ class Evidence:
         """Whether the model's answer for a row depends on the other rows or on chance, so that none can be made up."""
         from fairaudit.models.cohorts import shows_cohorts
 
-        return self.model is not None and (self.model.calls.by_cohort or shows_cohorts(self.model, self.rows.inputs))
+        if (model := self.model) is None or model.calls.by_cohort:
+            return model is not None
+        if model.calls.shows_cohorts is None:
+            model.calls.shows_cohorts = bool(model.calls.capacity) and shows_cohorts(model, self.rows.inputs)
+        return model.calls.shows_cohorts
 
     def measured(self, metric: str) -> Sequence[Measurement]:
         """Another metric's measurements, without verdicts. There are none if it is off, does not apply or fails."""

@@ -132,9 +132,9 @@ def choose_aim(evidence: Evidence, found: Assessment, profile: Profile) -> Aim:
 
 
 def _goal(limit: Limit, evidence: Evidence) -> Goal | None:
-    if limit.metric.hypothesis not in _RATES:
+    if limit.metric.of.name not in _RATES:
         return None
-    labels, decision = _RATES[limit.metric.hypothesis]
+    labels, decision = _RATES[limit.metric.of.name]
     positive = decision == "positive" or decision == ("adverse" if evidence.adverse else "favorable")
     as_ratio, in_points = 1 - max(limit.at_least, 1 / (limit.at_most or 1)), min(-limit.at_least, limit.at_most)
     allowed = as_ratio if limit.metric.parity else in_points

@@ -126,8 +126,11 @@ class AuditedSystem:
     def clone(self) -> Any:
         """Its estimator, ready to be trained again. None if there is none, or if it cannot be."""
         model, people = self.evidence.model, self.split.training
-        is_fixed = model is None or isinstance(model.estimator, SavedModel | FrozenEstimator)
-        if model is None or is_fixed or not hasattr(model.estimator, "get_params"):
+        if model is None or isinstance(model.estimator, SavedModel | FrozenEstimator):
+            return None
+        # A model's file may record its settings.
+        template = model.estimator.unfitted() if hasattr(model.estimator, "unfitted") else model.estimator
+        if not hasattr(template, "get_params"):
             return None
         if model.trained_on:
             return clone(model.estimator)
@@ -138,7 +141,7 @@ class AuditedSystem:
         protected = [name for name in model.features if name in self.evidence.protected]
         constants = {name: people.inputs[name].mode().tolist()[0] for name in protected}
         try:
-            estimator = clone(model.estimator)
+            estimator = clone(template)
             unset = [name for name, value in estimator.get_params().items() if value is None]
             estimator.set_params(**{name: self.seed for name in unset if name.endswith("random_state")})
             blinded = Blinded(estimator, model.features, model.own_names, constants, classes)

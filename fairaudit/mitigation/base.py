@@ -101,6 +101,7 @@ class Mitigator:
         retrains: Whether it fits `training.estimator`, so that the report can say which model that was.
         ordinary: Whether it gives a fitted `training.retrainable(...)`, to be saved as the user's own kind of model.
         partial_data: Whether it works where only those with one decision have outcomes, or groups are probabilities.
+        thread_safe: Whether it may be tried beside others, because it keeps and changes nothing global.
         baseline: A baseline is shown for comparison and never recommended.
         whole_rows: Adds the `--id` column to `X` or, without one, the rest of each row: for a repeatable random draw.
         explain: Takes the fitted model and the `Training`, and gives the charts and tables to show of it.
@@ -120,6 +121,7 @@ class Mitigator:
     retrains: bool = False
     ordinary: bool = False
     partial_data: bool = False
+    thread_safe: bool = False
     baseline: bool = False
     whole_rows: bool = False
     explain: Callable[[Any, Training], Iterable[Chart | Table]] | None = None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -66,3 +67,12 @@ def _each(values: Any, names: Sequence[Any], kept: Sequence[Any], sees_columns: 
 
 def _by_position() -> NotApplicable:
     return NotApplicable("The audited model picks features by positions that would move if one were left out.")
+
+
+def unwrapped(estimator: Any) -> Any:
+    """Without what a loader put around a library's own estimator."""
+    if hasattr(estimator, "named_steps"):
+        *first, (name, last) = estimator.steps
+        estimator = copy(estimator)
+        estimator.steps = [*first, (name, unwrapped(last))]
+    return getattr(estimator, "unwrapped", estimator)

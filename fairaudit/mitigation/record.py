@@ -12,8 +12,10 @@ from fairaudit.mitigation import tradeoffs
 from fairaudit.mitigation.aim import Aim
 from fairaudit.mitigation.cohort import Cohort
 from fairaudit.mitigation.estimators import Blinded
+from fairaudit.mitigation.ordinary import unwrapped
 from fairaudit.mitigation.outcomes import Outcomes, selection
 from fairaudit.mitigation.recommendation import Recommendation, Tried
+from fairaudit.mitigation.saving import File
 from fairaudit.mitigation.search import Attempt, Search
 from fairaudit.schema import Alternative, Chart, Interval, Setting, Table, Target
 from fairaudit.stats import ALPHA, Estimate
@@ -56,7 +58,7 @@ def unmitigated(search: Search, assessment: Assessment) -> Alternative:
     )
 
 
-def alternative(tried: Tried, search: Search, advice: Recommendation, saved: bytes | str) -> Alternative:
+def alternative(tried: Tried, search: Search, advice: Recommendation, saved: File | str) -> Alternative:
     fitted, mitigator, model = tried.fitted, tried.fitted.mitigator, tried.fitted.model
     is_ordinary = mitigator.ordinary and isinstance(model.estimator, Blinded)
     return Alternative(
@@ -78,8 +80,8 @@ def alternative(tried: Tried, search: Search, advice: Recommendation, saved: byt
         ruled_out=advice.ruled_out[tried],
         threshold=model.threshold,
         splits_ties=model.tie_share is not None,
-        ordinary=type(model.estimator.estimator_).__name__ if is_ordinary else None,
-        file=file_of(tried) if isinstance(saved, bytes) else None,
+        ordinary=type(unwrapped(model.estimator.estimator_)).__name__ if is_ordinary else None,
+        file=path_of(tried, saved) if isinstance(saved, File) else None,
         not_saved=saved if isinstance(saved, str) else None,
         charts=[figure for figure in fitted.figures if isinstance(figure, Chart)],
         tables=[figure for figure in fitted.figures if isinstance(figure, Table)],
@@ -87,8 +89,8 @@ def alternative(tried: Tried, search: Search, advice: Recommendation, saved: byt
     )
 
 
-def file_of(tried: Tried) -> str:
-    return f"models/{tried.name}.skops"
+def path_of(tried: Tried, file: File) -> str:
+    return f"models/{tried.name}{file.ending}"
 
 
 def interval(estimate: Estimate) -> Interval:

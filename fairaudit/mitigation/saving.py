@@ -2,24 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairaudit import spelling
 from fairaudit.errors import one_line
 from fairaudit.mitigation import contents
 from fairaudit.mitigation.audited import AuditedSystem
 from fairaudit.mitigation.estimators import Audited, Blinded
+from fairaudit.mitigation.ordinary import unwrapped
 from fairaudit.mitigation.saved import SavedModel, serialise
 from fairaudit.preprocessing import is_numeric
 from fairaudit.preprocessing.rare import LEAST_PEOPLE, people_with
+
+
+class File(NamedTuple):
+    ending: str
+    content: bytes
 
 
 @dataclass(frozen=True, eq=False)
 class Saver:
     system: AuditedSystem
 
-    def save(self, model: SavedModel, ordinary: bool) -> bytes | str:
-        """The file's content, or why there is none. An `ordinary` one is the user's own estimator alone."""
+    def save(self, model: SavedModel, ordinary: bool) -> File | str:
+        """The file, or why there is none. An `ordinary` one is the user's own estimator alone."""
         if any(getattr(part, "is_served", False) is True for part in contents.parts(model)):
             return "It adjusts the scores of a served model, which no file can hold."
         if name := contents.nameless_code(model):
@@ -27,7 +33,10 @@ class Saver:
         if not self.system.evidence.config.save_personal and (personal := self._personal(model.estimator)):
             return f"{personal} To save it all the same, add --save-personal."
         try:
-            return serialise(model.estimator.estimator_ if ordinary and isinstance(model.estimator, Blinded) else model)
+            if not ordinary or not isinstance(model.estimator, Blinded):
+                return File(".skops", serialise(model))
+            own = model.estimator.estimator_
+            return File(*own.as_file()) if hasattr(own, "as_file") else File(".skops", serialise(unwrapped(own)))
         except Exception as error:
             return f"skops cannot save the audited model inside it ({one_line(error)})."
 

@@ -81,6 +81,9 @@ class Search:
         decisions = _one_each(model.decisions(X, own), len(X))
         if not np.isin(decisions, [0, 1]).all():
             raise ValueError("predict must give 0 or 1 for every row")
+        if own is None and self.aim.quality == "auc" and hasattr(estimator, "margins"):
+            # A rule that keeps to the volume itself may still rank people.
+            own = np.clip(estimator.margins(X), -1e100, 1e100)
         return model, cohort.outcomes(decisions, own)
 
 

@@ -1,9 +1,7 @@
 """The comparison of mitigators. Each one's held-out people are a scope, which the ordinary metrics measure."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from fairaudit.checks.assessment import Assessment
 from fairaudit.errors import NotApplicable, one_line
@@ -16,8 +14,9 @@ from fairaudit.mitigation.base import Mitigator
 from fairaudit.mitigation.outcomes import changes, narrowing
 from fairaudit.mitigation.recommendation import Tried, recommend
 from fairaudit.mitigation.saved import SavedModel
-from fairaudit.mitigation.saving import Saver
+from fairaudit.mitigation.saving import File, Saver
 from fairaudit.mitigation.search import Search
+from fairaudit.mitigation.threads import side_by_side
 from fairaudit.mitigation.trainer import Trainer
 from fairaudit.mitigation.trials import Fitted, fit_best
 from fairaudit.models.model import Model
@@ -67,12 +66,8 @@ def compare(
             "The scores have no threshold, and the most accurate one treats nearly everyone alike. "
             "Give the one in use with --threshold or --budget."
         )
-    before, results = assess(_unmitigated(system)), list[Any]()
-    # A group too small to be in the training rows gets a model's stated fallback, of which it may warn.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        for done, mitigator in enumerate(mitigators):
-            progress(f"Trying {mitigator.name}", done, len(mitigators))
-            results.append(_try(mitigator, search, before, assess))
+    before = assess(_unmitigated(system))
+    results = side_by_side(mitigators, lambda mitigator: _try(mitigator, search, before, assess), evidence, progress)
     tried = [result for result in results if isinstance(result, Tried)]
     advice, saver = recommend(tried, search, profile.bars_group_at_decision), Saver(system)
     saved = {one: saver.save(one.fitted.model, one.fitted.mitigator.ordinary) for one in tried}
@@ -90,7 +85,7 @@ def compare(
         scopes={"unmitigated": before} | {one.name: one.assessment for one in tried},
         failures=[result for result in results if isinstance(result, Failure)],
         models={one.name: one.fitted.model for one in tried},
-        files={record.file_of(one): content for one, content in saved.items() if isinstance(content, bytes)},
+        files={record.path_of(one, file): file.content for one, file in saved.items() if isinstance(file, File)},
     )
 
 

@@ -12,6 +12,7 @@ from fairaudit.errors import NotApplicable, one_line
 from fairaudit.mitigation.base import Mitigator, Training, Trial
 from fairaudit.mitigation.cohort import Cohort, membership
 from fairaudit.mitigation.outcomes import Outcomes, members
+from fairaudit.mitigation.quality import Z
 from fairaudit.mitigation.saved import SavedModel
 from fairaudit.mitigation.search import Attempt, Search
 from fairaudit.schema import Chart, Column, Table
@@ -78,11 +79,25 @@ class Trials:
             return None
 
     def ranked(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Those that lose little beside the best of them, from the nearest to the aim, and then the rest."""
-        search, least = self._search, min((trial.loss for trial in trials), default=0)
-        most = max([0, *(self._attempts[trial].validation.advantage(search.is_volume_fixed) for trial in trials)])
-        affordable = (1 - SEARCH_KEEPS) * most if search.max_loss is None else search.max_loss
-        costly = {trial: trial.loss - least > affordable for trial in trials}
+        """From the nearest to the aim, except that those which cost too much beside the best of them come last.
+
+        Without `--max-loss`, one that misses the aim may give up only a tenth of that one's advantage, beyond chance.
+        """
+        if not trials:
+            return []
+        search, best = self._search, self._attempts[min(trials, key=lambda trial: trial.loss)].validation
+
+        def is_costly(trial: Trial) -> bool:
+            own = self._attempts[trial].validation
+            if search.max_loss is not None:
+                return own.loss(best) > search.max_loss
+            if not trial.excess:
+                return not own.is_useful(best, None, search.is_volume_fixed)
+            change = own.quality_less(best)
+            error = np.nan_to_num(change.high - change.value) / Z
+            return bool(own.loss(best) - error > (1 - SEARCH_KEEPS) * max(best.advantage(search.is_volume_fixed), 0))
+
+        costly = {trial: is_costly(trial) for trial in trials}
         return sorted(trials, key=lambda trial: (costly[trial], 0 if costly[trial] else trial.excess, trial.loss))
 
     @property

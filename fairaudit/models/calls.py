@@ -19,6 +19,8 @@ class Calls:
     capacity: float = 0
     #: Whether an answer depends on who else is asked about, so that everyone is asked about at once.
     by_cohort: bool = False
+    #: What a trial of that found after the audited rows were scored, if one was made.
+    shows_cohorts: bool | None = None
     #: The rows that the model has been asked about.
     rows: int = 0
     #: Once the audited rows are scored: how many there were, and how many more may be asked about.
@@ -70,7 +72,7 @@ def exact_hashes(rows: pd.DataFrame) -> Array | None:
     is_exact = ~(abs(numbers) >= 2**53).any(axis=0)
     is_number[is_number] = is_exact
     cells = np.empty(rows.shape, dtype=np.uint64, order="F")
-    cells[:, is_number] = numbers[:, is_exact].view(np.uint64)
+    cells[:, is_number] = np.where(np.isnan(numbers), np.nan, numbers + 0.0)[:, is_exact].view(np.uint64)
     try:
         for position in np.flatnonzero(~is_number):
             codes, distinct = pd.factorize(rows.iloc[:, position])

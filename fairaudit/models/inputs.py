@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
 #: A trial asks the model about this many rows at most, since each may cost money.
 TRIAL_ROWS = 30
+#: With this many columns to try, one trial first shows whether any is worth its own.
+MANY_COLUMNS = 5
 _NEVER_SEEN = "(no such value)"
+#: Unlike None and NA, these are nobody's category.
+_ONLY_BLANK = {"nan", "NaN", "<NA>"}
 
 Columns = dict[str, nw.Expr]
 
@@ -69,7 +73,8 @@ class _Reading:
         return text_features(self.table, [name for name in self.model.features if name not in self.words], self.groups)
 
     def choose(self, columns: Columns) -> Typed:
-        strip = self.table.untyped and not self.model.learned_padded_text
+        # pandas reads 'a, Private' as ' Private'.
+        strip = self.table.untyped and all(text == text.strip() for text in self.model.learned_texts)
         typed = self._typed(columns, strip)
         padded = [text.name for text in self.texts if text.is_padded and not self.model.categories.get(text.name)]
         if strip and padded:
@@ -95,7 +100,47 @@ class _Reading:
                 as_read = columns | {text.name: text.as_pandas_reads_it(strip)}
                 if self._recognised(as_read, [text.name]) > self._recognised(columns, [text.name]):
                     columns = as_read
+        return self._keeping_words(self._keeping_codes(columns, undeclared, strip), undeclared, strip)
+
+    def _keeping_codes(self, columns: Columns, texts: Sequence[TextFeature], strip: bool) -> Columns:
+        """pandas makes 501 of 00501. A model that says nothing of a column may still know it as text."""
+        learned = self.model.learned_texts
+        codes = {
+            text.name: text.as_text(strip)
+            for text in texts
+            if text.is_changed_by_pandas
+            and (text.is_code or (learned and learned >= {*self.table.peek(text.name)[:3]}))
+        }
+        # It may fail as long as any one of them is wrong.
+        if (
+            codes
+            and self._answers(self._rows(columns)) is None
+            and self._answers(self._rows(columns | codes)) is not None
+        ):
+            return columns | codes
+        for name, as_text in codes.items():
+            if self._recognised(columns | {name: as_text}, [name]) > self._recognised(columns, [name]):
+                columns = columns | {name: as_text}
         return columns
+
+    def _keeping_words(self, columns: Columns, texts: Sequence[TextFeature], strip: bool) -> Columns:
+        """pandas makes a blank of None or NA, which the model may know as a category."""
+        texts = [text for text in texts if self.table.untyped and not text.is_changed_by_pandas and not text.is_group]
+        if not (words := sorted({word for text in texts for word in text.blank_words} - _ONLY_BLANK)):
+            return columns
+        rows, kept = self._rows(columns), {text: list[str]() for text in texts}
+
+        def knows(word: str, some: Sequence[TextFeature]) -> bool:
+            own, unseen = (
+                self._answers(rows.assign(**{text.name: cell for text in some})) for cell in (word, _NEVER_SEEN)
+            )
+            return own is not None and bool(_differ(own, unseen).any())
+
+        for word in words:
+            having = [text for text in texts if word in text.blank_words]
+            for text in having if len(having) < MANY_COLUMNS or knows(word, having) else ():
+                kept[text] += [word] if knows(word, [text]) else []
+        return columns | {text.name: text.as_text(strip, keep=known) for text, known in kept.items() if known}
 
     def _as_declared(self, text: TextFeature, strip: bool) -> nw.Expr:
         known = self.model.categories.get(text.name)
@@ -146,12 +191,20 @@ class _Reading:
 
     def _recognised(self, columns: Columns, names: Sequence[str]) -> int:
         """For how many rows the model answers otherwise than if those columns held a value that it never saw."""
-        import pandas as pd
-
         rows = self._rows(columns, names)
         if (answers := self._answers(rows)) is None:
             return -1
         if (unseen := self._answers(rows.assign(**dict.fromkeys(names, _NEVER_SEEN)))) is None:
             return len(rows)
-        differs = (answers != unseen) & ~(pd.isna(answers) & pd.isna(unseen))
-        return int(differs.reshape(len(rows), -1).any(axis=1).sum())
+        return int(_differ(answers, unseen).sum())
+
+
+def _differ(answers: Array, others: Array | None) -> Array:
+    """For each row. No answer at all differs from any."""
+    import numpy as np
+    import pandas as pd
+
+    if others is None:
+        return np.ones(len(answers), dtype=bool)
+    differs = (answers != others) & ~(pd.isna(answers) & pd.isna(others))
+    return np.asarray(differs.reshape(len(answers), -1).any(axis=1))

@@ -112,6 +112,8 @@ def _unknown(spec: Any, loaders: Collection[ModelLoader]) -> InputError:
     if isinstance(spec, str) and (scheme := re.match(r"\s*([\w+.-]+)://", spec)):
         # The address may hold a password.
         return InputError(f"no model loader takes {scheme[1]}:// addresses. Install one, or take it out of --disable.")
+    if isinstance(spec, str) and spec.endswith(".py"):
+        return InputError(f"name the model inside that file, as in: --model {Path(spec).stem}:predict")
     if (path := as_path(spec)) is None or os.path.isfile(path):  # noqa: PTH113
         known = ", ".join(suffix for loader in loaders for suffix in loader.suffixes)
         name = path.name if path else "--model"

@@ -63,14 +63,16 @@ class Model:
         is_regressor |= getattr(self.estimator, "is_regressor", False)
         return "regression" if is_regressor else None
 
-    @property
-    def learned_padded_text(self) -> bool:
-        return structure.learned_padded_text(self.estimator)
+    @cached_property
+    def learned_texts(self) -> set[str]:
+        return structure.learned_texts(self.estimator)
 
     @cached_property
     def categories(self) -> dict[str, list[Any]]:
         """The values that it learned for each feature that it takes as categories. Empty if it cannot list them."""
-        return structure.input_categories(self.estimator, self.features)
+        parts = self.estimator, getattr(self.estimator, "raw_model", None)
+        own, inner = (structure.input_categories(part, self.features) for part in parts)
+        return own | inner
 
     def choose_features(self, columns: list[str], given: list[str], otherwise: list[str]) -> list[str]:
         """Match the model's own names to the table's columns. A model with none takes the `given` ones."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 #: scikit-learn's classifiers whose `predict` gives the most probable class. Others, such as SVC, may give another.
 _MOST_PROBABLE = {
@@ -53,7 +54,7 @@ def input_categories(estimator: Any, columns: Sequence[str]) -> dict[str, list[A
     blank: list[Any] = []
     for step in steps(estimator):
         kind = type(step).__name__ if type(step).__module__.startswith("sklearn.") else None
-        if kind == "SimpleImputer" and step.missing_values is np.nan:
+        if kind == "SimpleImputer" and pd.isna(step.missing_values):
             kept = step.keep_empty_features | (step.statistics_ == step.statistics_)
             columns, blank = [name for name, keep in zip(columns, kept, strict=False) if keep], [np.nan]
             continue
@@ -93,8 +94,9 @@ def _branches(step: Any, kind: str | None, columns: Sequence[str]) -> Iterator[t
         yield (step.estimator if kind == "FrozenEstimator" else getattr(step, "estimator_", step.estimator)), columns
 
 
-def learned_padded_text(estimator: Any) -> bool:
-    """Whether any part of it knows a category such as ' Private', as pandas reads 'a, Private'."""
+def learned_texts(estimator: Any) -> set[str]:
+    """The categories that any part of it knows, whichever column they are of."""
+    found: set[str] = set()
     seen, parts = set(), [estimator]
     while parts:
         part = parts.pop()
@@ -103,9 +105,8 @@ def learned_padded_text(estimator: Any) -> bool:
         elif id(part) not in seen and not isinstance(part, type):
             seen.add(id(part))
             state = vars(part) if hasattr(part, "get_params") else {}
-            listed = getattr(part, "input_categories_", None) or state.get("categories_", ())
-            known = [value for values in listed if values is not None for value in values]
-            if any(isinstance(value, str) and value != value.strip() for value in known):
-                return True
-            parts += state.values()
-    return False
+            listed = [*getattr(part, "input_categories_", ()), *getattr(part, "unplaced_categories_", ())]
+            listed += state.get("categories_", ())
+            found |= {value for values in listed if values is not None for value in values if isinstance(value, str)}
+            parts += [*state.values(), getattr(part, "raw_model", None)]
+    return found

@@ -200,8 +200,8 @@ def _of_model(names: dict[str, str], label: Classes, matching: Callable[[Iterabl
         return Classes(MODEL, names, matching(["1"]), inferred=True)
     raise InputError(
         f"the model's classes ({listing(sorted(names.values()))}) are not the values of '{label.column}' "
-        f"({listing(sorted(label.names.values()))}).\nName its positive ones, for example: "
-        f"--positive model={max(names.values())}"
+        f"({listing(sorted(label.names.values()))}).\nName the ones that go with "
+        f"{listing(label.describe().positive)}, with --positive model=VALUE"
     )
 
 

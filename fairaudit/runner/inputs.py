@@ -47,7 +47,7 @@ def choose_inputs(prepared: Prepared, roles: Roles, plan: Plan, model: Model | N
     identifiers = []
     if are_default and features and (trains or mitigators) and not nested:
         ordinary = {name: values for name, values in typed.items() if name not in roles.columns}
-        identifiers = identifying(prepared.as_read(table), ordinary)
+        identifiers = identifying(prepared.as_read(table), ordinary, groups)
         identifiers += [roles.id] if roles.id in ordinary and roles.id not in identifiers else []
     if not model:
         features = [name for name in features if name not in identifiers]

@@ -52,7 +52,7 @@ class TextFeature:
         """Numbers in any style are numbers, and a code such as 00501 is text."""
         if self.is_group or not self._is_numbers:
             return self._plainly(strip) if self.table.untyped else nw.col(self.name)
-        if self._is_code:
+        if self.is_code:
             return filled_text(self.table, self.name) if self.table.untyped else nw.col(self.name)
         return self._numbers()
 
@@ -67,7 +67,7 @@ class TextFeature:
     @property
     def number_left_as_text(self) -> str | None:
         """One of its cells, if pandas leaves as text what is meant as numbers."""
-        if not self._is_numbers or self._is_code or (self.is_group and not self.table.untyped):
+        if not self._is_numbers or self.is_code or (self.is_group and not self.table.untyped):
             return None
         if self.is_group or (self._is_plain and self.table.untyped):
             return self._odd_cell if self._is_plain else None
@@ -121,7 +121,7 @@ class TextFeature:
         return all(number.is_plain(".") for number in self._written) or bool(self._style and self._style.is_plain)
 
     @cached_property
-    def _is_code(self) -> bool:
+    def is_code(self) -> bool:
         cells = self.found.examples
         if any(map(_ZERO_PADDED.fullmatch, cells)) and not any(number.mark for number in self._written):
             return True

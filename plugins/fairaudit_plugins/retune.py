@@ -113,5 +113,6 @@ def fairaudit_mitigators() -> list[Mitigator]:
             ordinary=True,
             partial_data=True,
             options=RetuneOptions,
+            thread_safe=True,
         )
     ]

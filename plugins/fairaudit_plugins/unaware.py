@@ -28,5 +28,6 @@ def fairaudit_mitigators() -> list[Mitigator]:
             fit=_fit,
             uses_group="never",
             retrains=True,
+            thread_safe=True,
         )
     ]

@@ -186,3 +186,9 @@ def test_a_retrained_booster_does_not_list_rare_categories(library):
     assert result.report.mitigation.alternatives[0].retrained.startswith("a clone")
     assert not names_someone(pickle.dumps(result.models["reweighing"].estimator.estimator_.estimator_))
     assert len(result.models["reweighing"].predict(frame)) == len(frame)
+
+
+def test_names_and_long_numbers_are_found_where_people_repeat_and_nothing_is_named_like_an_id():
+    frame = people(150).rename(columns={"Full name": "who", "Account No": "extra"}).drop(columns="contact")
+    subject = fairaudit.audit(frame.loc[frame.index.repeat(8)], model="logistic", **QUICK).report.subject
+    assert subject.identifiers == ["who", "reference"]

@@ -66,7 +66,7 @@ def test_the_section_agrees_with_the_ordinary_metrics(compared, name):
 def test_the_recommendation_is_confirmed_and_a_profile_can_bar_the_group_at_decision_time(compared):
     mitigation = compared.report.mitigation
     assert alternative(compared, mitigation.recommended).confirmed
-    assert alternative(compared, mitigation.recommended).uses_group == "decision"
+    assert alternative(compared, "thresholds").ruled_out is None
     Path("strict_law.toml").write_text("bars_group_at_decision = true")
     barred = fairaudit.audit(PEOPLE, mitigate=BUILT_IN, profile="strict_law.toml", **REFERENCE)
     assert alternative(barred, barred.report.mitigation.recommended).uses_group == "training"
@@ -82,6 +82,8 @@ def test_nothing_is_recommended_past_the_accuracy_that_the_user_will_give_up():
 def test_one_answer_for_everyone_is_no_alternative():
     constant = plugin(lambda training, _: DummyClassifier(strategy="constant", constant=0).fit(training.X, training.y))
     result = fairaudit.audit(PEOPLE, mitigate="mine", plugins=[constant], **REFERENCE)
+    assert "little better than a lottery" in alternative(result, "mine").ruled_out
+    result = fairaudit.audit(PEOPLE, mitigate="mine", plugins=[constant], volume="free", **REFERENCE)
     assert result.report.mitigation.recommended is None
     assert alternative(result, "mine").confirmed
     assert alternative(result, "mine").levels_down

@@ -93,3 +93,9 @@ def test_a_mitigated_model_takes_new_rows_after_the_audit():
 def test_rows_that_only_look_alike_are_asked_about_apart():
     rows = pd.DataFrame({"big": [2**60, 2**60 + 1, 2**60, 2**60, 2**60], "text": ["a", "a", "A", "a ", None]})
     assert Calls(capacity=10).answer("predict", rows, lambda rows: np.arange(len(rows))).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_no_row_is_made_up_for_a_function_that_ranks_distinct_rows():
+    frame = applicants(600).assign(skill=np.random.default_rng(1).normal(size=600))
+    report = fairaudit.audit(frame, model=lambda rows: rows["skill"].rank(pct=True) > 0.7, **ROLES).report
+    assert {"gap_driver", "simple_flip_rate"} <= {one.name for one in report.not_assessed}

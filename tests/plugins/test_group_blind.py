@@ -43,6 +43,13 @@ def test_the_duals_reach_the_linear_programs_optimum():
     pairs = [(membership[:, a] - membership[:, b]) / n for a in range(3) for b in range(3) if a != b]
     optimum = -linprog(-benefit / n, A_ub=pairs, b_ub=[0.02] * 6, bounds=(0, 1)).fun
     problem = duals.Problem(benefit, membership, membership, np.zeros(3, dtype=int), chance.mean(axis=0))
-    decided = benefit > membership @ duals.solve(problem, 0.02)
+    decided = benefit > membership @ duals.solve(problem, 0.02)[:-1]
     assert np.ptp(decided @ membership / n) < 0.026
+    assert benefit @ decided / n == pytest.approx(optimum, abs=0.004)
+
+    volume = {"A_eq": np.ones((1, n)) / n, "b_eq": [0.2]}
+    optimum = -linprog(-benefit / n, A_ub=pairs, b_ub=[0.02] * 6, bounds=(0, 1), **volume).fun
+    *found, price = duals.solve(problem, 0.02, volume=0.2)
+    decided = benefit > membership @ found + price
+    assert np.ptp(decided @ membership / n) < 0.026 and decided.mean() == pytest.approx(0.2, abs=0.005)
     assert benefit @ decided / n == pytest.approx(optimum, abs=0.004)

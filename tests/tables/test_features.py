@@ -158,7 +158,9 @@ def test_a_wide_file_is_typed_as_pandas_types_it(monkeypatch, batch_cells):
     monkeypatch.setattr("fairaudit.tables.table.BATCH_CELLS", batch_cells)
     given = []
     selected(saved(wide(120), ","), lambda rows: given.append(rows) or rows.x0 > 0)
-    found = pd.concat(given, ignore_index=True).drop_duplicates(ignore_index=True)
+    # The trials of how to read the text come first.
+    first = max(index for index, rows in enumerate(given) if rows.isin(["(no such value)"]).any(axis=None)) + 1
+    found = pd.concat(given[first:], ignore_index=True).drop_duplicates(ignore_index=True)
     pd.testing.assert_frame_equal(found, pd.read_csv("data.csv").drop(columns="label"))
 
 

@@ -44,5 +44,6 @@ def fairaudit_mitigators() -> list[Mitigator]:
             strengths=(0.0, 0.25, 0.5, 0.75, 0.9, 1.0),
             strength_name="fairness weight",
             types=["fairaudit_plugins.allocation.estimator.AllocationModel"],
+            thread_safe=True,
         )
     ]

@@ -198,8 +198,10 @@ class Experiment:
 
 def _budget_line(evidence: Evidence) -> float | None:
     """A model with a budget ranks whoever it is given. Each person must instead meet the bar of the real cohort."""
-    if evidence.model is None or not getattr(evidence.model.estimator, "decides_by_cohort", False):
+    if evidence.model is None or not evidence.decides_by_cohort:
         return None
+    if not evidence.everyone.counts.scored or not getattr(evidence.model.estimator, "decides_by_cohort", False):
+        raise NotApplicable("The model's answer for one person depends on the others, or on chance.")
     return float(evidence.rows.score[evidence.rows.decision == 0].max(initial=-np.inf))
 
 

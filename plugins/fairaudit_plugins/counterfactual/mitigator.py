@@ -47,7 +47,11 @@ def _explain(function: str, model: Any, training: Training) -> Iterable[Chart | 
 def _mitigator(kind: str, module: str, **fields: Any) -> Mitigator:
     types = [f"{module}.{kind}Regressor", f"{module}.{kind}Classifier", "design.Design", "fair_k.Equation"]
     return Mitigator(
-        fit=partial(_fit, kind), types=[f"{_PACKAGE}.{path}" for path in types], options=CausalOptions, **fields
+        fit=partial(_fit, kind),
+        types=[f"{_PACKAGE}.{path}" for path in types],
+        options=CausalOptions,
+        thread_safe=True,
+        **fields,
     )
 
 

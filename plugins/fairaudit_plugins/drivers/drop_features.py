@@ -106,4 +106,5 @@ def drop_features() -> Mitigator:
         ordinary=True,
         partial_data=True,
         options=DropOptions,
+        thread_safe=True,
     )

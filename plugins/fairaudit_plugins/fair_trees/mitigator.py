@@ -75,6 +75,7 @@ def fairaudit_mitigators() -> list[Mitigator]:
             strength_name="theta",
             explain=_explain,
             types=["fairaudit_plugins.fair_trees.estimators.FairDecisionTreeClassifier", *_PARTS],
+            thread_safe=True,
         ),
         Mitigator(
             name="fair-forest",
@@ -86,5 +87,6 @@ def fairaudit_mitigators() -> list[Mitigator]:
             strengths=THETAS,
             strength_name="theta",
             types=["fairaudit_plugins.fair_trees.estimators.FairRandomForestClassifier", *_PARTS],
+            thread_safe=True,
         ),
     ]

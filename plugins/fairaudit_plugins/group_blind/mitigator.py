@@ -48,5 +48,6 @@ def fairaudit_mitigators() -> list[Mitigator]:
             strengths=_tolerances,
             strength_name="tolerance",
             types=["fairaudit_plugins.group_blind.estimator.GroupBlindClassifier"],
+            thread_safe=True,
         )
     ]

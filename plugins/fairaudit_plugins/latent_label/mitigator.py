@@ -74,5 +74,6 @@ def fairaudit_mitigators() -> list[Mitigator]:
                 "fairaudit_plugins.latent_label.network.Network",
                 "fairaudit_plugins.latent_label.states.States",
             ],
+            thread_safe=True,
         )
     ]

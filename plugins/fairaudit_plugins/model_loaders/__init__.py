@@ -13,6 +13,13 @@ from fairaudit_plugins.model_loaders.skops_files import TRUSTED, read_skops
 
 #: CatBoost writes its keys in order, and the first is one of these.
 _CATBOOST_JSON = re.compile(rb'\s*{\s*"(ctr_data|features_info|model_info|oblivious_trees)"')
+#: What a retrained file holds. These restore themselves through the reader of LightGBM's own text files.
+_LIGHTGBM = [
+    "collections.OrderedDict",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
+]
 
 
 def _load(library: str, request: ModelRequest) -> Any:
@@ -81,7 +88,8 @@ def fairaudit_model_loaders() -> list[ModelLoader]:
             suffixes=[".txt", ".lgb"],
             accepts=partial(_is_trained_by, "lightgbm"),
             load=partial(_load, "lightgbm"),
-            types=_own("lightgbm_models.LightGBMFile", "lightgbm_models.LightGBMEstimator", "portable.LightGBMModel"),
+            types=_own("lightgbm_models.LightGBMFile", "lightgbm_models.LightGBMEstimator", "portable.LightGBMModel")
+            + _LIGHTGBM,
         ),
         ModelLoader(
             name="catboost",

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -21,6 +23,9 @@ Categories = list[list[Any] | None]
 class Adapter(BaseEstimator, ABC):
     """A library's own estimator, which does all the predicting. A clone is trained on the same types."""
 
+    #: In a clone, the feature that each of the `categories` belongs to, so that it can be trained on fewer.
+    names: Sequence[str] = ()
+
     def __init__(self, estimator: Any, categories: Categories) -> None:
         self.estimator = estimator
         self.categories = categories
@@ -28,6 +33,24 @@ class Adapter(BaseEstimator, ABC):
     @abstractmethod
     def _typed(self, X: pd.DataFrame) -> pd.DataFrame:
         """The model's columns, which are in its order, with the types that the library needs."""
+
+    @abstractmethod
+    def as_file(self) -> tuple[str, bytes]:
+        """The library's own file, and its ending."""
+
+    @property
+    def unwrapped(self) -> Any:
+        return self.estimator
+
+    def __sklearn_clone__(self) -> Self:
+        twin = type(self)(clone(self.estimator), self.categories)
+        twin.names = getattr(self, "feature_names_in_", ()) if self.__sklearn_is_fitted__() else self.names
+        return twin
+
+    def _narrow_to(self, X: Any) -> None:
+        if np.shape(X)[1] != len(self.categories):
+            known = dict(zip(self.names, self.categories, strict=False))
+            self.categories = [known.get(str(name)) for name in getattr(X, "columns", range(np.shape(X)[1]))]
 
     def __sklearn_tags__(self) -> Any:
         return get_tags(self.estimator)
@@ -66,6 +89,7 @@ class Adapter(BaseEstimator, ABC):
         return self._has_probabilities and home in ("catboost", "lightgbm", "xgboost", "fairaudit_plugins")
 
     def fit(self, X: Any, y: Any, sample_weight: Array | None = None) -> Self:
+        self._narrow_to(X)
         if isinstance(X, pd.DataFrame):
             self.categories = list(map(_without_rare, self.categories, (column for _, column in X.items())))
             X = self._typed(X)
@@ -92,7 +116,7 @@ class ModelFile(ABC):
     unclear_decision: str | None = None
     _FORWARDED = (
         *("predict", "predict_proba", "decision_function", "predicts_most_probable"),
-        *("classes_", "feature_names_in_", "n_features_in_", "input_categories_"),
+        *("classes_", "feature_names_in_", "n_features_in_", "input_categories_", "unplaced_categories_"),
     )
 
     def __init__(self, content: bytes) -> None:
@@ -121,6 +145,12 @@ def _without_rare(known: list[Any] | None, column: pd.Series) -> list[Any] | Non
         return known
     present = set(as_learned(column, known).dropna())
     return [RARE, *(value for value in known if value in present or pd.isna(value))]
+
+
+def written_by(save: Callable[[str], Any], ending: str) -> tuple[str, bytes]:
+    with TemporaryDirectory() as folder:
+        save(str(path := Path(folder, f"model{ending}")))
+        return ending, path.read_bytes()
 
 
 def in_order(X: pd.DataFrame, model: Any) -> pd.DataFrame:

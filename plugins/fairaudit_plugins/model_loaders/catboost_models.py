@@ -11,7 +11,7 @@ import pandas as pd
 from fairaudit import InputError, ModelRequest
 from fairaudit.preprocessing import is_numeric
 from fairaudit.stats import Array
-from fairaudit_plugins.model_loaders.adapters import Adapter, ModelFile, retyped, with_last_step
+from fairaudit_plugins.model_loaders.adapters import Adapter, ModelFile, retyped, with_last_step, written_by
 
 _CLASSES = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal")
 _SEVERAL = ("MultiLogloss", "MultiCrossEntropy", "MultiRMSE", "MultiQuantile", "RMSEWithUncertainty")
@@ -59,6 +59,7 @@ class CatBoostEstimator(Adapter):
 
     def fit(self, X: Any, y: Any, sample_weight: Array | None = None) -> Self:
         """Quietly, and without the folder of logs. The categorical columns may have been named only to `fit`."""
+        self._narrow_to(X)
         given = self.estimator.get_params()
         positions = [position for position, known in enumerate(self.categories) if known is not None]
         named = {} if given.keys() & {"cat_features", "text_features"} else {"cat_features": positions}
@@ -66,6 +67,9 @@ class CatBoostEstimator(Adapter):
         X = self._typed(X) if isinstance(X, pd.DataFrame) else X
         self.estimator.fit(X, y, sample_weight=sample_weight, verbose=False, **named)
         return self
+
+    def as_file(self) -> tuple[str, bytes]:
+        return written_by(self.estimator.save_model, ".cbm")
 
     def _typed(self, X: pd.DataFrame) -> pd.DataFrame:
         return retyped(X, self.categories, _hashable)
@@ -95,7 +99,7 @@ def _hashable(column: pd.Series, _: list[Any]) -> pd.Series:
     if column.isna().any():
         raise InputError(
             f"column '{column.name}' has empty cells, which CatBoost does not take in a categorical feature. Fill "
-            "them as they were filled in training."
+            "them as they were filled in training. If that was with empty text, give Parquet or a data frame."
         )
     is_whole = is_numeric(column) and column.dtype.kind == "f" and (column % 1 == 0).all()
     return column.astype(int) if is_whole else column

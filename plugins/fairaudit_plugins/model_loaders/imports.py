@@ -35,6 +35,9 @@ def unpickle(request: ModelRequest) -> Any:
 
 def import_attribute(request: ModelRequest) -> Any:
     module_name, attributes = request.spec.split(":")
+    if attributes.isdecimal():
+        raise InputError(f"for a served model, give its whole address: --model http://{request.spec}")
+    module_name = module_name.removesuffix(".py")
     try:
         with _importing_from(request.folder):
             found = importlib.import_module(module_name)

@@ -22,6 +22,30 @@ from fairaudit_plugins.model_loaders.adapters import (
     with_last_step,
 )
 
+#: The settings that a file records, and scikit-learn's names for them.
+_SETTINGS = {
+    "boosting": "boosting_type",
+    "min_data_in_leaf": "min_child_samples",
+    "min_sum_hessian_in_leaf": "min_child_weight",
+    "min_gain_to_split": "min_split_gain",
+    "feature_fraction": "colsample_bytree",
+    "bagging_fraction": "subsample",
+    "bagging_freq": "subsample_freq",
+    "lambda_l1": "reg_alpha",
+    "lambda_l2": "reg_lambda",
+} | {
+    name: name
+    for name in (
+        "num_leaves",
+        "max_depth",
+        "learning_rate",
+        "max_bin",
+        "monotone_constraints",
+        "is_unbalance",
+        "scale_pos_weight",
+    )
+}
+
 
 def load(request: ModelRequest) -> Any:
     if request.path:
@@ -64,6 +88,15 @@ class LightGBMEstimator(Adapter):
     def _has_probabilities(self) -> bool:
         """With an objective of the user's own, even a classifier's predict gives raw scores."""
         return super()._has_probabilities and not callable(getattr(self.estimator, "objective", None))
+
+    @property
+    def unplaced_categories_(self) -> list[list[Any]]:
+        """Where it is not clear which columns they belong to, they still show how text was written."""
+        is_placed = any(self.categories) or not self.__sklearn_is_fitted__()
+        return [] if is_placed else list(self.estimator.booster_.pandas_categorical or ())
+
+    def as_file(self) -> tuple[str, bytes]:
+        return ".txt", self.estimator.booster_.model_to_string().encode()
 
     def _typed(self, X: pd.DataFrame) -> pd.DataFrame:
         categories = self.categories
@@ -108,6 +141,21 @@ class LightGBMFile(ModelFile):
                 "--task regression."
             )
         return LightGBMEstimator.of(_Classifier(booster) if classifies else _Scorer(booster))
+
+    def unfitted(self) -> LightGBMEstimator | None:
+        """An estimator with the settings that the file records. None for an objective that it could not repeat."""
+        booster = self._model.estimator.booster_
+        kinds = {"binary": lightgbm.LGBMClassifier, "regression": lightgbm.LGBMRegressor}
+        if (kind := kinds.get(booster.params.get("objective"))) is None:
+            return None
+        settings = {own: value for name, own in _SETTINGS.items() if (value := booster.params.get(name)) is not None}
+        # The others are plain numbers that were declared to be categories.
+        lists, declared = self._model.categories, booster.params.get("categorical_feature") or ()
+        if any(lists[position] is None for position in declared):
+            return None
+        twin = LightGBMEstimator(kind(n_estimators=booster.current_iteration(), verbose=-1, **settings), lists)
+        twin.names = getattr(self, "feature_names_in_", ())
+        return twin
 
 
 class _Scorer:

@@ -19,6 +19,7 @@ from fairaudit_plugins.model_loaders.adapters import (
     category_codes,
     retyped,
     with_last_step,
+    written_by,
 )
 
 _CLASSES = ("binary:logistic", "binary:hinge", "multi:softmax", "multi:softprob")
@@ -68,6 +69,9 @@ class XGBoostEstimator(Adapter):
         values = super().predict(X)
         # For two classes under this objective, XGBClassifier gives an indicator for each.
         return values.argmax(axis=1) if values.ndim == 2 and self.estimator.objective == "multi:softprob" else values
+
+    def as_file(self) -> tuple[str, bytes]:
+        return written_by(self.estimator.save_model, ".json")
 
     def _typed(self, X: pd.DataFrame) -> pd.DataFrame:
         return retyped(X, self.categories, self._categorical)
@@ -165,6 +169,7 @@ def _refuse_unclear_rounds(content: bytes, name: str) -> None:
     if best and int(best) + 1 < rounds and not booster.attr("scikit_learn"):
         raise InputError(
             f"{name} was saved from a booster after early stopping. XGBoost's Booster would use all its {rounds} "
-            f"rounds, and XGBClassifier or XGBRegressor the first {int(best) + 1}. Save the rounds that are used, as "
-            f"in booster[:{int(best) + 1}].save_model(path) or booster[:{rounds}].save_model(path)."
+            f"rounds, and XGBClassifier or XGBRegressor the first {int(best) + 1}. For all, call "
+            "booster.set_attr(best_iteration=None) and save it again. For the first, load it into one of those classes "
+            "with load_model, and save that."
         )

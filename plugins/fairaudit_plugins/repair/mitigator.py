@@ -27,6 +27,7 @@ def _mitigator(transformer: str, name: str, title: str, meaning: str) -> Mitigat
         strengths=(0.5, 1.0),
         retrains=True,
         types=[f"fairaudit_plugins.repair.transformers.{transformer}", "fairaudit_plugins.repair.model.RepairedModel"],
+        thread_safe=True,
     )
 
 

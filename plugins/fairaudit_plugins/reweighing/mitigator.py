@@ -24,5 +24,6 @@ def fairaudit_mitigators() -> list[Mitigator]:
             strengths=(0.5, 1.0),
             retrains=True,
             types=["fairaudit_plugins.reweighing.estimator.ReweighingClassifier"],
+            thread_safe=True,
         )
     ]

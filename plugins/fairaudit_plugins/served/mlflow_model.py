@@ -41,6 +41,14 @@ class MlflowModel:
         """A signature says which features are text, but not what the model learned of them."""
         return [[] if kind is not None and kind.kind == "U" else None for kind in self.types.values()]
 
+    @property
+    def raw_model(self) -> Any:
+        """The library's own model, whose encoders list the categories that it learned."""
+        try:
+            return self.pyfunc.get_raw_model()
+        except NotImplementedError:
+            return None
+
     def __getstate__(self) -> NoReturn:
         """A saved copy would load without the checks that its folder gets."""
         raise TypeError("an MLflow model is kept only as its own folder")

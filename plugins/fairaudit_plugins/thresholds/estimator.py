@@ -110,6 +110,10 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
+        return np.asarray(self.classes_[(self.margins(X) >= 0).astype(int)])
+
+    def margins(self, X: Any) -> Array:
+        """How far each score is above that person's threshold."""
         frame = as_frame(self, X, columns=getattr(self, "required_columns_", None))
         scores = finite_scores(self.estimator_, frame[self.inputs_])
         names, positions = distinct_groups(frame[self.sensitives_])
@@ -120,7 +124,7 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
             choices, shares = np.array(self.rules_[code]).T
             rows = np.flatnonzero(group == code)
             thresholds[rows] = choices[np.searchsorted(np.cumsum(shares)[:-1], draws[rows], "right")]
-        return np.asarray(self.classes_[(scores >= thresholds).astype(int)])
+        return np.asarray(scores - thresholds)
 
     def rule(self) -> pd.DataFrame:
         """A row for each group and threshold: a score at or above it is positive, for that share of the group."""

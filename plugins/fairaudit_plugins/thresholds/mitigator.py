@@ -68,5 +68,6 @@ def fairaudit_mitigators() -> list[Mitigator]:
             whole_rows=True,
             explain=_explain,
             types=["fairaudit_plugins.thresholds.estimator.GroupThresholds"],
+            thread_safe=True,
         )
     ]
