@@ -163,7 +163,11 @@ class Evidence:
         """Whether the model's answer for a row depends on the other rows or on chance, so that none can be made up."""
         from fairaudit.models.cohorts import shows_cohorts
 
-        if (model := self.model) is None or model.calls.by_cohort:
+        if (
+            (model := self.model) is None
+            or model.calls.by_cohort
+            or getattr(model.estimator, "decides_by_cohort", False)
+        ):
             return model is not None
         if model.calls.shows_cohorts is None:
             model.calls.shows_cohorts = bool(model.calls.capacity) and shows_cohorts(model, self.rows.inputs)

@@ -158,8 +158,8 @@ def _kind(evidence: Evidence, profile: Profile) -> Kind:
     """Accuracy says little of people who all got one decision, so where only they have outcomes it is AUC."""
     asked, has_scores = evidence.config.quality, bool(evidence.everyone.counts.scored)
     if evidence.roles.task == "regression":
-        if asked:
-            raise InputError("a regression is ranked by its RMSE. Leave out --quality.")
+        if asked or evidence.config.volume == "free":
+            raise InputError("a regression is ranked by its RMSE, and has no volume. Leave out --quality and --volume.")
         return "rmse"
     if asked == "auc" and not has_scores:
         raise InputError("--quality auc compares scores, and the audited system has none. Give --score.")

@@ -4,12 +4,15 @@ import math
 import random
 from collections.abc import Mapping
 from itertools import product
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from fairaudit import Mitigator, NotApplicable, Options, Training, Trial, Trials, hookimpl
+from fairaudit import Mitigator, NotApplicable, Options, Training, Trial, hookimpl
 from fairaudit.errors import did_you_mean
+
+if TYPE_CHECKING:
+    from fairaudit import Trials
 
 #: Each round keeps one setting in this many, and fits it on this many times the people.
 FACTOR = 3
@@ -73,7 +76,7 @@ def _grid(estimator: Any, given: Mapping[str, list[Any]]) -> Mapping[str, list[A
     return given or dict([(name, values) for name, values in DEFAULT_GRID.items() if name in paths][:3])
 
 
-def _search(trials: Trials) -> Trial:
+def _search(trials: "Trials") -> Trial:
     training = trials.training
     options, seed = training.config.options_for(RetuneOptions), training.config.seed
     estimator = training.retrainable(training.features)

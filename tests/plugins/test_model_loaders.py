@@ -439,7 +439,7 @@ def test_a_mitigated_model_decides_alike_on_raw_rows(library, mitigator):
     (path,) = [path for path in result.save("out", format="json") if path.suffix == ".skops"]
     types = [name for name in skops.io.get_untrusted_types(file=path) if not name.startswith("fairaudit")]
     saved = fairaudit.load_model(path, trust=[] if is_file else types)
-    assert ("Blinded" in repr(saved)) == (mitigator == "reweighing" and not is_file)
+    assert ("Blinded" in repr(saved)) == (mitigator == "reweighing")
     decisions = saved.predict(pd.read_csv("people.csv"))
     assert selected(audit(path, frame, trust=types, disable=UNCHECKED)) == decisions.sum()
     frame[is_digits := frame.code != "V45"].to_csv("digits.csv", index=False)

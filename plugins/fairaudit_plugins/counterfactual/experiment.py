@@ -120,7 +120,7 @@ class Experiment:
             families=options.families,
             seed=evidence.config.seed,
         )
-        self._worlds = worlds_of(evidence.original or evidence, premises)
+        self._worlds = worlds_of((evidence.original or evidence).everyone, premises)
         self.causal_model = self._worlds.causal_model
         self.has_scores = bool(evidence.everyone.counts.scored)
         #: The attributes for which another group would leave all of the model's inputs as they are.

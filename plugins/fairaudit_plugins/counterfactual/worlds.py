@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from fairaudit import Evidence
+from fairaudit import Group
 from fairaudit.preprocessing import row_hashes
 from fairaudit.stats import Array
 from fairaudit_plugins.counterfactual.causal_model import CausalModel, Move
@@ -124,11 +124,11 @@ class Worlds:
         return Moved(member=member, weight=self._weight[rows], reasked=reasked, worlds=worlds, relabelled=relabelled)
 
 
-_latest: WeakKeyDictionary[Evidence, Worlds] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Group, Worlds] = WeakKeyDictionary()
 _lock = Lock()
 
 
-def worlds_of(audit: Evidence, premises: Premises) -> Worlds:
+def worlds_of(audit: Group, premises: Premises) -> Worlds:
     """An audit's alternatives are all tried on the same people, so they share their worlds."""
     with _lock:
         if audit not in _latest or not _latest[audit].premises.equals(premises):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from fairaudit import Mitigator, NotApplicable, Options, Training, Trial, Trials, spelling
+from fairaudit import Mitigator, NotApplicable, Options, Training, Trial, spelling
 from fairaudit.errors import did_you_mean
+
+if TYPE_CHECKING:
+    from fairaudit import Trials
 
 #: In each round, so many of the largest drivers are tried, and so many of those again on all the people.
 DRIVERS, FINALISTS = 6, 2

@@ -110,7 +110,8 @@ class GroupThresholds(TakesFrames, ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
-        return np.asarray(self.classes_[(self.margins(X) >= 0).astype(int)])
+        positive = self.margins(X) >= 0
+        return np.asarray(self.classes_[positive.astype(int)])
 
     def margins(self, X: Any) -> Array:
         """How far each score is above that person's threshold."""
