@@ -278,6 +278,12 @@ class Config(Strict, frozen=True):
         return validate(kind, self.options.get(kind.section, {}), f"[options.{kind.section}] ")
 
 
+def split_direction(candidate: Any) -> tuple[Any, str | None]:
+    """'bureau:low' is the candidate 'bureau', whose low scores are the positive ones."""
+    found = re.fullmatch(r"(.+):(high|low)", candidate) if isinstance(candidate, str) else None
+    return (found[1], found[2]) if found else (candidate, None)
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -366,7 +372,7 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths are relative to the file. A bare word that names nothing there is a plugin, model or profile."""
     if specs := _many(values.get("candidate", [])):
         # Anything else is a column, a module or an address.
-        files = [spec for spec in specs if isinstance(spec, str) and os.path.exists(folder / spec)]  # noqa: PTH110
+        files = [spec for spec in specs if os.path.exists(folder / str(split_direction(spec)[0]))]  # noqa: PTH110
         values["candidate"] = [str(folder / spec) if spec in files else spec for spec in specs]
     engagement = values.get("engagement")
     for table, name in [*((values, name) for name in ("data", "model", "profile", *_PATHS)), (engagement, "logo")]:

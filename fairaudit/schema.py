@@ -536,6 +536,8 @@ class Alternative(Record):
     """Whether some people at the threshold itself are chosen by lot."""
     ordinary: str | None = None
     """Where the file holds the user's own kind of model alone, the name of its class."""
+    scored_class: str | None = None
+    """That model's own class, whose score the threshold applies to."""
     file: str | None = None
     not_saved: str | None = None
     charts: list[Chart] = []

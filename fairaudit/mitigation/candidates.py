@@ -1,5 +1,6 @@
 """The user's other models and scores beside the audited system, on the same people and at the same volume."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from fairaudit.evidence.evidence import Evidence
 from fairaudit.evidence.scopes import Scope
 from fairaudit.evidence.split import audited_people
 from fairaudit.formats import number
-from fairaudit.mitigation import record, tradeoffs
+from fairaudit.mitigation import quality, record, tradeoffs
 from fairaudit.mitigation.aim import choose_aim
 from fairaudit.mitigation.cohort import Cohort, by_other_attributes
 from fairaudit.mitigation.outcomes import Outcomes, changes, narrowing, selection
@@ -22,6 +23,9 @@ from fairaudit.mitigation.volume import NEAR, cut_at
 from fairaudit.profiles import Profile
 from fairaudit.schema import Candidate, Candidates
 from fairaudit.stats import ALPHA, Array
+
+#: A candidate that tells the audited system's positive decisions from the rest with an AUC under this is upside down.
+REVERSED = 0.45
 
 
 class Output(NamedTuple):
@@ -32,6 +36,8 @@ class Output(NamedTuple):
     #: Whether its low scores are the positive ones.
     is_low: bool
     sha256: str | None
+    #: Whether the user said which end that is.
+    is_stated: bool = False
 
 
 class Compared(NamedTuple):
@@ -75,6 +81,8 @@ def compare_candidates(
 
     for name, output in outputs.items():
         after = _decide(cohort, said[name][shared], before, output.is_low)
+        if not output.is_stated:
+            _refuse_reversed(name, before, after, output.is_low)
         scopes[name] = assess(_scope(name, evidence, cohort, after, output.is_low))
         narrowed, p_value = narrowing(before, after, evidence.config.seed)
         entries.append(
@@ -103,6 +111,18 @@ def compare_candidates(
         others=entries,
     )
     return Compared(described, scopes)
+
+
+def _refuse_reversed(name: str, before: Outcomes, after: Outcomes, is_low: bool) -> None:
+    """A score of creditworthiness beside one of risk would select the worst people, and seem to close the gap."""
+    output = after.decision if after.scores is None else after.scores
+    agreement = quality.measure("auc", before.decision.astype(float), output, len(output)).estimate
+    if agreement.high < REVERSED:
+        own, other = ("low", "high") if is_low else ("high", "low")
+        raise InputError(
+            f"--candidate {name} ranks people the other way round from the audited system. If its {other} scores go "
+            f"with the positive decision, write --candidate {shlex.quote(f'{name}:{other}')}. Otherwise add :{own}."
+        )
 
 
 def _sentence(name: str, before: Outcomes, after: Outcomes, attribute: str, p_value: float, adverse: bool) -> str:

@@ -194,9 +194,11 @@ def selection(before: Outcomes, after: Outcomes, adverse: bool) -> Selection:
         is_telling = after.kind != "rmse" and known.any() and known.sum() >= chosen.sum() / 2
         return float(np.mean(after.y[known] == adverse)) if is_telling else None
 
+    # Without the people who are swapped in, any alternative would seem to lower it.
+    is_known = not (has & ~had).any() or turned_out_badly(has & ~had) is not None
     return Selection(
         volume=has.mean(),
-        bad_rate=turned_out_badly(has),
+        bad_rate=turned_out_badly(has) if is_known else None,
         swapped_in=np.sum(has & ~had),
         bad_rate_in=turned_out_badly(has & ~had),
         swapped_out=np.sum(had & ~has),

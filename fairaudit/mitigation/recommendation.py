@@ -21,6 +21,12 @@ from fairaudit.stats import ALPHA, Estimate
 
 #: How far an alternative's volume may be from the audited system's.
 MOST_VOLUME_CHANGE = 0.02
+#: A narrowing with a p-value under this is not confirmed, but "none found" would overstate.
+PROMISING = 0.3
+_UNCONFIRMED = (
+    "does not clearly narrow the gap on the held-out people",
+    "does not narrow the gap clearly enough, given how many were tried",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,8 +58,11 @@ class Recommendation(NamedTuple):
     ruled_out: Mapping[Tried, str | None]
 
 
-def recommend(tried: Sequence[Tried], search: Search, bars_group: bool) -> Recommendation:
-    """They are ranked on the validation people. The held-out ones can only veto, or show a new failure."""
+def recommend(tried: Sequence[Tried], skipped: Sequence[str], search: Search, bars_group: bool) -> Recommendation:
+    """They are ranked on the validation people. The held-out ones can only veto, or show a new failure.
+
+    `skipped` has the reason for each mitigator that could not be tried.
+    """
     p_holm = dict(zip(tried, stats.holm([candidate.p_value for candidate in tried]), strict=True))
     ruled_out, is_first_choice, aim, before = {}, True, search.aim, search.before
     for candidate in sorted(tried, key=lambda candidate: search.merit(candidate.fitted.chosen)):
@@ -61,14 +70,14 @@ def recommend(tried: Sequence[Tried], search: Search, bars_group: bool) -> Recom
         # The first choice was made without the held-out people, so only those after it pay for being one of many.
         if objection is None:
             if not candidate.p_value < ALPHA:
-                objection = "does not clearly narrow the gap on the held-out people"
+                objection = _UNCONFIRMED[0]
             elif not is_first_choice and not p_holm[candidate] < ALPHA:
-                objection = "does not narrow the gap clearly enough, given how many were tried"
+                objection = _UNCONFIRMED[1]
             is_first_choice = False
         ruled_out[candidate] = objection
     eligible, name = [candidate for candidate, objection in ruled_out.items() if not objection], None
     if not tried:
-        conclusion = "None found: no mitigator could be tried."
+        conclusion = " ".join(["None found: no mitigator could be tried.", *list(dict.fromkeys(skipped))[:2]])
     elif not aim.failed and not aim.missed(before):
         goal = aim.hardest(before)
         conclusion = (
@@ -78,6 +87,13 @@ def recommend(tried: Sequence[Tried], search: Search, bars_group: bool) -> Recom
     elif eligible:
         best = min(eligible, key=lambda one: (aim.excess(one.fitted.chosen.validation) > 0, bool(one.new_failures)))
         name, conclusion = best.name, _case_for(best, eligible, search)
+    elif hopeful := [one for one, why in ruled_out.items() if why in _UNCONFIRMED and one.p_value < PROMISING]:
+        goal, after = aim.hardest(before), hopeful[0].fitted.held_out
+        conclusion = (
+            f"None confirmed. The most promising, {hopeful[0].name}, takes the {_title(goal)} by {aim.attribute} from "
+            f"{_figure(goal, before)} to {_figure(goal, after)}, but with {len(after.y):,} held-out people that could "
+            "be chance."
+        )
     elif len(tried) == 1:
         conclusion = f"None found: {tried[0].name} {ruled_out[tried[0]]}."
     else:
@@ -111,14 +127,18 @@ def _case_for(best: Tried, eligible: Sequence[Tried], search: Search) -> str:
         gaps = f"{number(before.gap.value, 'points', bare=True)} to {number(after.gap.value, 'points')}"
         move = f"narrows the {after.constraint.replace('-', ' ')} gap by {aim.attribute} from {gaps}, and takes"
     volumes = [one.volume if not search.trainer.evidence.adverse else 1 - one.volume for one in (after, before)]
+    mitigator, setting = best.fitted.mitigator, str(best.fitted.chosen.setting)
+    title = f"{mitigator.title} ({setting})" if mitigator.search else mitigator.title
     parts = [
-        f"{best.fitted.mitigator.title} {move} {quality} from {number(before.quality.value, unit)} to "
+        f"{title} {move} {quality} from {number(before.quality.value, unit)} to "
         f"{number(after.quality.value, unit)}, on {len(after.y):,} held-out people"
         + (" and at the same volume." if search.is_volume_fixed else ".")
     ]
     if not search.is_volume_fixed and after.kind != "rmse":
         shares = [number(volume, "share") for volume in volumes]
         parts.append(f"It gives the favorable decision to {shares[0]} of them, against {shares[1]} today.")
+    if not after.labeled.all():
+        parts.append("Those whom it swaps in have no recorded outcome, so their losses are not in that figure.")
     if aim.missed(after):
         missed = aim.hardest(after)
         degree = "still" if missed.shortfall(after) - missed.allowed > 0.001 else "just"

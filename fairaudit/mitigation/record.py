@@ -81,6 +81,7 @@ def alternative(tried: Tried, search: Search, advice: Recommendation, saved: Fil
         threshold=model.threshold,
         splits_ties=model.tie_share is not None,
         ordinary=type(unwrapped(model.estimator.estimator_)).__name__ if is_ordinary else None,
+        scored_class=str(model.estimator.classes[1]) if is_ordinary and model.estimator.classes else None,
         file=path_of(tried, saved) if isinstance(saved, File) else None,
         not_saved=saved if isinstance(saved, str) else None,
         charts=[figure for figure in fitted.figures if isinstance(figure, Chart)],

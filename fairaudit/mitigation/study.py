@@ -57,7 +57,7 @@ def compare(
     if reason := _obstacle(evidence):
         return give_up(reason)
     if (partly := _partly_known(evidence)) and not any(mitigator.partial_data for mitigator in mitigators):
-        return give_up(partly)
+        return give_up(f"{partly} Some methods work even so: give --mitigate all.")
     progress("Preparing the comparison")
     system = AuditedSystem.of(evidence, with_unlabeled=bool(uneven_labels(evidence)))
     search = Search(Trainer(system=system, aim=aim, partly_known=partly), config.max_loss)
@@ -69,14 +69,16 @@ def compare(
     before = assess(_unmitigated(system))
     results = side_by_side(mitigators, lambda mitigator: _try(mitigator, search, before, assess), evidence, progress)
     tried = [result for result in results if isinstance(result, Tried)]
-    advice, saver = recommend(tried, search, profile.bars_group_at_decision), Saver(system)
+    skipped = [result for result in results if isinstance(result, NotAssessed)]
+    advice = recommend(tried, [one.reason for one in skipped], search, profile.bars_group_at_decision)
+    saver = Saver(system)
     saved = {one: saver.save(one.fitted.model, one.fitted.mitigator.ordinary) for one in tried}
     mitigation = Mitigation(
         **record.aimed(search.aim, config),
         **record.people(search),
         unmitigated=record.unmitigated(search, before),
         alternatives=[record.alternative(one, search, advice, saved[one]) for one in tried],
-        not_applicable=[result for result in results if isinstance(result, NotAssessed)],
+        not_applicable=skipped,
         recommended=advice.name,
         conclusion=advice.conclusion,
     )
@@ -94,6 +96,8 @@ def _obstacle(evidence: Evidence) -> str | None:
         return "Only the recorded outcomes were audited, so there is no system to improve on. Add --model boosting."
     if evidence.roles.weight:
         return "--mitigate cannot be used with --weight."
+    if not evidence.everyone.counts.favorable or not evidence.everyone.counts.unfavorable:
+        return "Everyone got the same decision. Check --threshold."
     if not any(labeled for _, labeled in evidence.tally.labeled_by_decision().values()):
         return evidence.unmet({"label"})
     if uneven_labels(evidence) and evidence.config.constraint not in (None, "demographic-parity"):

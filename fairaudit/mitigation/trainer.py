@@ -71,6 +71,8 @@ class Trainer:
             raise NotApplicable(reason)
         if "features" in mitigator.needs and not self.features:
             raise NotApplicable("Every feature is a sensitive column.")
+        if mitigator.ordinary and self.evidence.model and self.system.clone is None:
+            raise NotApplicable("It trains your own model again, which takes a fitted estimator or a LightGBM file.")
         if "score" in mitigator.needs and self.budget is not None:
             raise NotApplicable("It moves the cut-offs itself, so it cannot keep to a budget.")
         if "score" in mitigator.needs and counts.scored < counts.people:

@@ -81,7 +81,7 @@ class Trials:
     def ranked(self, trials: Sequence[Trial]) -> list[Trial]:
         """From the nearest to the aim, except that those which cost too much beside the best of them come last.
 
-        Without `--max-loss`, one that misses the aim may give up only a tenth of that one's advantage, beyond chance.
+        Without `--max-loss`, each may give up only a tenth of that one's advantage, beyond chance.
         """
         if not trials:
             return []
@@ -91,8 +91,6 @@ class Trials:
             own = self._attempts[trial].validation
             if search.max_loss is not None:
                 return own.loss(best) > search.max_loss
-            if not trial.excess:
-                return not own.is_useful(best, None, search.is_volume_fixed)
             change = own.quality_less(best)
             error = np.nan_to_num(change.high - change.value) / Z
             return bool(own.loss(best) - error > (1 - SEARCH_KEEPS) * max(best.advantage(search.is_volume_fixed), 0))

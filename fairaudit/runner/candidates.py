@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairaudit import spelling
-from fairaudit.config import Config
+from fairaudit.config import Config, split_direction
 from fairaudit.errors import InputError, did_you_mean
 from fairaudit.evidence.evidence import Evidence
 from fairaudit.evidence.split import MAX_PEOPLE
@@ -27,7 +27,8 @@ def ask_candidates(plan: Plan, evidence: Evidence, progress: Callable[..., None]
     if table.is_distributed or evidence.all_read.people.sum() > MAX_PEOPLE:
         raise InputError(f"--candidate holds up to {MAX_PEOPLE:,} people in memory, outside Spark. Give a sample.")
     taken = {"audited", "unmitigated", *(mitigator.name for mitigator in plan.mitigators)}
-    for spec in plan.config.candidate:
+    for given in plan.config.candidate:
+        spec, direction = split_direction(given)
         column = spelling.find(spec, table.columns) if isinstance(spec, str) else None
         if column and column == evidence.roles.label:
             raise InputError(f"--candidate '{column}' is the label, which no system knows in advance. Leave it out.")
@@ -36,7 +37,10 @@ def ask_candidates(plan: Plan, evidence: Evidence, progress: Callable[..., None]
         while name in taken or name in outputs:
             name = f"{base} ({int(name.removeprefix(base).strip(' ()') or 1) + 1})"
         progress(f"Scoring the candidate {name}")
-        outputs[name] = _of_model(model, plan, evidence) if model else _of_column(str(column), plan.config, evidence)
+        output = _of_model(model, plan, evidence) if model else _of_column(str(column), plan.config, evidence)
+        if direction == "low" and "decision" in output.columns:
+            output = output._replace(columns={**output.columns, "decision": 1 - output.columns["decision"]})
+        outputs[name] = output._replace(is_low=direction == "low", is_stated=True) if direction else output
     return outputs
 
 

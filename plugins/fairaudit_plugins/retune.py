@@ -47,7 +47,7 @@ class Settings(NamedTuple):
 
     def __str__(self) -> str:
         parts = [f"{name}={value}" for name, value in self.values]
-        return ", ".join(parts + ([] if self.seed is None else [f"seed {self.seed}"])) or "As it is"
+        return ", ".join(parts + ([] if self.seed is None else [f"seed {self.seed}"])) or "Its own settings"
 
 
 def _parameters(estimator: Any) -> dict[str, str]:
@@ -96,7 +96,9 @@ def _search(trials: "Trials") -> Trial:
         if share < 1 / 2:
             ranked = trials.ranked([trial for settings in left if (trial := trials.run_if_possible(settings, share))])
             left = [trial.setting for trial in ranked[: math.ceil(len(left) / FACTOR)]]
-    return trials.ranked([trials.run(Settings()), *filter(None, map(trials.run_if_possible, left))])[0]
+    if not (finalists := list(filter(None, map(trials.run_if_possible, left)))):
+        raise NotApplicable(f"No setting of the grid could be fitted ({next(iter(trials.refused.values()))}).")
+    return trials.ranked([trials.run(Settings()), *finalists])[0]
 
 
 @hookimpl

@@ -123,7 +123,7 @@ def test_the_searches_work_where_only_the_approved_have_outcomes():
     mitigation, dropped = result.report.mitigation, alternative(result, "drop-features")
     assert (mitigation.quality, mitigation.held_out) == ("auc", pytest.approx(3600, abs=1))
     assert mitigation.labeled == measured(result, "selection_rate", attribute=None, model="unmitigated").count
-    assert "area" in dropped.chosen.label and dropped.confirmed and dropped.selection.bad_rate_in is None
+    assert "area" in dropped.chosen.label and dropped.confirmed and dropped.selection.bad_rate is None
     assert [(one.name, "do not stand for everyone" in one.reason) for one in mitigation.not_applicable] == [
         ("reweighing", True)
     ]
@@ -284,6 +284,26 @@ def test_a_wrong_candidate_is_refused(candidate, message):
     roles = {"sensitive": "group", "decision": "decision", "label": "label", "positive_is": "favorable"}
     with pytest.raises(fairaudit.InputError, match=message):
         fairaudit.audit(applicants(200), candidate=candidate, **roles)
+
+
+def test_a_candidate_that_points_the_other_way_is_refused_until_its_direction_is_given():
+    frame = applicants(600).assign(risk=lambda frame: -frame.skill)
+    roles = {"sensitive": "group", "decision": "decision", "positive_is": "favorable", "disable": SLOW}
+    with pytest.raises(fairaudit.InputError, match="--candidate risk:low"):
+        fairaudit.audit(frame, candidate="risk", **roles)
+    for spec, swapped in [("risk:low", False), ("risk:high", True)]:
+        (found,) = fairaudit.audit(frame, candidate=spec, **roles).report.candidates.others
+        assert (found.name, found.selection.swapped_in > 0) == ("risk", swapped)
+
+
+def test_a_search_that_cannot_be_made_says_why():
+    result = fairaudit.audit(BOOK[:3000], mitigate="retune", set="retune.grid.C=[-1]", **LENDER)
+    assert "No setting of the grid could be fitted" in result.report.mitigation.conclusion
+    options = LENDER | {"model": lambda rows: MODEL.predict_proba(rows)[:, 1], "features": FEATURES}
+    assert (
+        "takes a fitted estimator"
+        in fairaudit.audit(BOOK[:3000], mitigate="retune", **options).report.mitigation.conclusion
+    )
 
 
 def test_a_log_hears_of_each_mitigator():

@@ -34,7 +34,9 @@ def test_a_model_scores_a_file_a_batch_at_a_time(monkeypatch):
         sizes.append(len(rows))
         return fitted.predict(rows[["skill"]])
 
-    result = fairaudit.audit("data.csv", model=model, features="skill", disable="drivers", **OPTIONS)
+    result = fairaudit.audit(
+        "data.csv", model=model, features="skill", disable=["drivers", "counterfactual"], **OPTIONS
+    )
     assert max(sizes) <= 5000
     assert measured(result, "selection_rate", attribute=None).count == fitted.predict(people[["skill"]]).sum()
 

@@ -57,9 +57,12 @@ def _search(trials: Trials) -> Trial:
         settings += [Dropped((*best.setting.names, *names[:2]))] if min(room, len(names)) > 1 else []
         if (share := SCREENING / len(training.y)) < 1 / 2 and len(settings) > FINALISTS:
             settings = [trial.setting for trial in trials.ranked(_run(trials, settings, share))[:FINALISTS]]
-        better = trials.ranked([first, best, *_run(trials, settings, 1)])[0]
+        tried = _run(trials, settings, 1)
+        better = trials.ranked([first, best, *tried])[0]
         if better.excess > max(best.excess - LEAST_GAIN, 0):
-            break
+            # No cheap step is left. One that clears the check is still worth showing, with what it costs.
+            clearing = [trial for trial in tried if not trial.excess and training.config.max_loss is None]
+            return min(clearing, key=lambda trial: trial.loss, default=best)
         best = better
     return best
 
@@ -98,8 +101,7 @@ def drop_features() -> Mitigator:
     return Mitigator(
         name="drop-features",
         title="Dropping features",
-        meaning="Trains the model again without the features that drive the gap most, as long as it predicts about as "
-        "well.",
+        meaning="Trains the model again without the features that drive the gap most, giving up as little as it can.",
         fit=_fit,
         search=_search,
         strengths=[Dropped()],
