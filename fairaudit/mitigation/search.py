@@ -61,10 +61,6 @@ class Search:
         useless = not outcomes.is_useful(self.validated, self.max_loss, self.is_volume_fixed)
         return useless, self.is_too_costly(loss), loss if self.is_too_costly(loss) else self.aim.excess(outcomes), loss
 
-    def least_change(self, attempt: Attempt) -> tuple[bool, bool, float, float]:
-        """As `merit`, but among those that meet the aim, the one that changes the fewest decisions."""
-        return *self.merit(attempt)[:3], float(np.mean(attempt.validation.decision != self.validated.decision))
-
     def is_too_costly(self, loss: float) -> bool:
         return self.max_loss is not None and loss > self.max_loss
 

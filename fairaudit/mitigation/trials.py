@@ -149,9 +149,7 @@ def fit_best(search: Search, mitigator: Mitigator) -> Fitted:
         chosen = trials.attempt(mitigator.search(trials))
     else:
         tried = [trials.run(strength) for strength in mitigator.strengths_for(search.trainer.config)]
-        # One that only adjusts the scores costs more the more it changes, which is measured with less noise.
-        adjusts = "score" in mitigator.needs and search.is_volume_fixed
-        chosen = min(map(trials.attempt, tried), key=search.least_change if adjusts else search.merit)
+        chosen = min(map(trials.attempt, tried), key=search.merit)
     training = search.trainer.training(mitigator, None)
     model, held_out = trials.decide(search.held_out, mitigator.fit(training, chosen.setting))
     final = replace(chosen, held_out=held_out)
