@@ -76,6 +76,8 @@ def where(text: str, table: DataTable, recoded: Callable[[str, Any], Any]) -> Co
     if not values or (relation in _ORDERS and not values[0]):
         raise InputError(f"--where '{text}' has no value to compare with. Write it as: --where \"age >= 18\"")
     first = [recoded(column, value) for value in table.peek(column)]
+    if not first and relation in _ORDERS:
+        raise InputError(f"no row of {table.name} has a value in '{column}', so --where would leave none to audit.")
     are_numbers = all(as_number(value) is not None for value in values)
     is_compact = are_numbers and all(as_number(value) is not None for value in first[:50])
     kind: Literal["text", "number", "date"] = "text"

@@ -329,3 +329,8 @@ def test_a_race_with_its_form_wording_looks_like_the_race_alone():
     frame = pd.DataFrame({"race": ["White", "White (Not Hispanic or Latino)", "Black"] * 20, "hired": [0, 1] * 30})
     with pytest.raises(fairaudit.InputError, match="look like one group"):
         fairaudit.audit(frame, sensitive="race", decision="hired", positive_is="favorable")
+
+
+def test_a_filter_on_a_file_with_no_rows_says_so():
+    with pytest.raises(fairaudit.InputError, match=r"no row of data\.csv has a value in 'applied'"):
+        fairaudit.audit(as_file(export()[:0]), where="applied >= 2026-01-01", **ROLES)
