@@ -29,8 +29,13 @@ def one_per_person(prepared: Prepared, config: Config) -> Prepared:
         work = _with_moments(work, time)
         moment = (sign * (nw.col(DAY) + nw.col(CLOCK))).fill_null(float("inf"))
         order = {f"{DAY} order": moment, **order}
-    is_first = nw.col(PERSON).is_first_distinct().over(order_by=list(order))
-    marked = work.frame.with_columns(**order).with_columns(**{CHOSEN: is_first | nw.col(PERSON).is_null()})
+    ordered, is_first = work.frame.with_columns(**order), nw.col(PERSON).is_first_distinct()
+    if isinstance(ordered, nw.DataFrame):
+        # With pandas 2, Narwhals misplaces the results of an ordered window.
+        ordered = ordered.sort(list(order))
+    else:
+        is_first = is_first.over(order_by=list(order))
+    marked = ordered.with_columns(**{CHOSEN: is_first | nw.col(PERSON).is_null()})
     repeats = table.collect(marked.select((~nw.col(CHOSEN)).cast(nw.Int64).sum())).item()
     frame = marked.filter(nw.col(CHOSEN)).sort(ROW).select(table.frame.columns)
     basis = f"by {time}" if time else "in the file"

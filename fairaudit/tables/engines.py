@@ -55,8 +55,7 @@ def with_row_numbers(table: DataTable, name: str) -> DataTable:
         from pyspark.sql.functions import monotonically_increasing_id
 
         return table.with_frame(nw.from_native(frame.to_native().withColumn(name, monotonically_increasing_id())))
-    # With pandas 2, Narwhals misplaces a window's results if the index has gaps.
-    rows = nw.maybe_reset_index(table.collect(frame)).with_row_index(name)
+    rows = table.collect(frame).with_row_index(name)
     return table.with_frame(rows.with_columns(nw.col(name).cast(nw.Int64)))
 
 
