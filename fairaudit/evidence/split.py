@@ -11,7 +11,7 @@ from fairaudit.errors import InputError
 from fairaudit.evidence.halves import number_people, tell_apart
 from fairaudit.evidence.rows import RowReader
 from fairaudit.evidence.tally import Tally
-from fairaudit.preprocessing import is_numeric, row_hashes
+from fairaudit.preprocessing import is_numeric, person_numbers, row_hashes
 from fairaudit.preprocessing.rare import common_values, pooled
 from fairaudit.records.records import Records
 from fairaudit.stats.estimate import Array
@@ -49,8 +49,7 @@ class People:
     @cached_property
     def numbers(self) -> Array:
         """A number from 0 up for each row's person."""
-        alone = np.where(self.person < 0, -1 - np.arange(len(self)), self.person)
-        return np.asarray(pd.factorize(alone)[0])
+        return person_numbers(self.person)
 
     @cached_property
     def inputs(self) -> pd.DataFrame:

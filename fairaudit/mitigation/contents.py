@@ -14,8 +14,16 @@ from fairaudit import spelling
 
 #: Where scikit-learn's neighbours, kernel machines and their like keep the rows that they were fitted on, and where
 #: its vectorizers keep their words.
-_ROWS = ["_fit_X", "support_vectors_", "X_fit_", "X_train_", "X_", "_training_data", "component_indices_"]
-_ROWS += ["vocabulary_"]
+_ROWS = [
+    "_fit_X",
+    "support_vectors_",
+    "X_fit_",
+    "X_train_",
+    "X_",
+    "_training_data",
+    "component_indices_",
+    "vocabulary_",
+]
 
 
 def parts(model: Any) -> Iterator[Any]:

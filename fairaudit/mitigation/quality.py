@@ -3,10 +3,10 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
 from fairaudit import stats
+from fairaudit.preprocessing import person_numbers
 from fairaudit.schema import Unit
 from fairaudit.stats import Array, Estimate, Moments, Share
 
@@ -53,7 +53,6 @@ def difference(first: Quality, second: Quality, person: Array) -> Estimate:
     """The first less the second. A row whose `person` is negative is a person of its own."""
     if not first.estimate.defined or not second.estimate.defined:
         return Estimate.undefined("The quality is undefined.")
-    people = pd.factorize(np.where(person < 0, -1 - np.arange(len(person)), person))[0]
-    errors = np.bincount(people, first.influence - second.influence)
+    errors = np.bincount(person_numbers(person), first.influence - second.influence)
     value, reach = first.estimate.value - second.estimate.value, Z * float(np.sqrt(np.sum(errors**2)))
     return Estimate(value, value - reach, value + reach, len(person))

@@ -29,7 +29,10 @@ def side_by_side(
     # A search takes longest, so it starts first.
     for mitigator in sorted(mitigators, key=lambda mitigator: mitigator.search is None):
         uses_own = is_own and (mitigator.retrains or "score" in mitigator.needs)
-        waiting.put(mitigator) if mitigator.thread_safe and not uses_own else alone.append(mitigator)
+        if mitigator.thread_safe and not uses_own:
+            waiting.put(mitigator)
+        else:
+            alone.append(mitigator)
 
     def run(mitigator: Mitigator) -> None:
         progress(f"Trying {mitigator.name}", len(results), len(mitigators))

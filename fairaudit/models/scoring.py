@@ -23,13 +23,13 @@ from fairaudit.tables.table import PEEK_ROWS
 
 def with_classes(model: Model, records: Records) -> Model:
     """The user's model, knowing which of its classes are positive, and with a memory of its answers if it needs one."""
-    table, is_remembered = records.table, _is_costly(model) and not _decides_by_cohort(model.estimator)
+    model.calls.by_cohort = _decides_by_cohort(model.estimator)
+    table, is_remembered = records.table, _is_costly(model) and not model.calls.by_cohort
     # These are the very rows that are scored first, so that they are asked about once.
     batches = list(islice(table.batches(table.frame if is_remembered else table.frame.head(PEEK_ROWS)), 2))
     if not batches:
         raise InputError(f"{table.name} has no rows below its header, so there is nothing to compare.")
     first = batches[0].filter(~_blank(records, batches[0]))
-    model.calls.by_cohort = _decides_by_cohort(model.estimator)
     if is_remembered:
         model.calls.capacity = math.inf if model.is_served else REMEMBERED_ROWS
         is_whole = len(batches) == 1 and not records.roles.count

@@ -9,6 +9,7 @@ from .groups import check_groups as check_groups
 from .groups import distinct_groups as distinct_groups
 from .groups import group_codes as group_codes
 from .groups import group_names as group_names
+from .groups import person_numbers as person_numbers
 from .groups import sensitive_columns as sensitive_columns
 from .groups import training_groups as training_groups
 from .hashing import row_draws as row_draws

@@ -83,3 +83,8 @@ def check_constraint(constraint: str, tolerance: float) -> None:
         raise InputError(f"there is no constraint '{constraint}'. {did_you_mean(constraint, CONSTRAINT_LABELS)}")
     if not tolerance >= 0:
         raise InputError(f"tolerance must be 0 or more, not {tolerance}.")
+
+
+def person_numbers(person: Array) -> Array:
+    """A number from 0 up for each row's person, as `Rows.person` gives them. A negative one is a person of its own."""
+    return np.asarray(pd.factorize(np.where(person < 0, -1 - np.arange(len(person)), person))[0])

@@ -45,14 +45,14 @@ def run(
     given: Config, plugins: Iterable[object] = (), folder: Path = Path(), progress: Progress = lambda *_: None
 ) -> AuditResult:
     plan = make_plan(given, plugins, folder)
-    config, registry = plan.config, plan.registry
+    config = plan.config
     option_guards.refuse_conflicts(plan)
     evidence = examine(plan, progress)
     guards.refuse_misleading(evidence, config)
     checks, sections = applicable(plan.profile.checks, evidence), applicable(plan.profile.sections, evidence)
     option_guards.refuse_missing_metrics(plan, checks, sections)
     progress("Measuring")
-    found = assess(evidence, plan.profile, registry.catalog)
+    found = _assessor(plan)(evidence)
     if isinstance(config.data, str) and "://" in config.data:
         # An address may hold a password.
         config = config.model_copy(update={"data": evidence.records.table.name})
@@ -133,18 +133,20 @@ def _of_reference_model(name: str, records: Records, grouping: Grouping, config:
     return gather(count(held_out, whole.coding), grouping, config, model=model, training_split=parts)
 
 
+def _assessor(plan: Plan) -> Callable[[Evidence], Assessment]:
+    return partial(assess, profile=plan.profile, catalog=plan.registry.catalog)
+
+
 def _mitigate(plan: Plan, evidence: Evidence, found: Assessment, progress: Progress) -> Study:
     from fairaudit.mitigation.study import compare
     from fairaudit.models.training import threads_for
 
-    check = partial(assess, profile=plan.profile, catalog=plan.registry.catalog)
     with threads_for(evidence.all_read.people.sum()):
-        return compare(plan.mitigators, evidence, found, plan.profile, assess=check, progress=progress)
+        return compare(plan.mitigators, evidence, found, plan.profile, assess=_assessor(plan), progress=progress)
 
 
 def _compare_candidates(plan: Plan, evidence: Evidence, found: Assessment, progress: Progress) -> Compared:
     from fairaudit.mitigation.candidates import compare_candidates
     from fairaudit.runner.candidates import ask_candidates
 
-    check = partial(assess, profile=plan.profile, catalog=plan.registry.catalog)
-    return compare_candidates(ask_candidates(plan, evidence, progress), evidence, found, plan.profile, check)
+    return compare_candidates(ask_candidates(plan, evidence, progress), evidence, found, plan.profile, _assessor(plan))

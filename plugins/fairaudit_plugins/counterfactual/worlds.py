@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairaudit import Group
-from fairaudit.preprocessing import row_hashes
+from fairaudit.preprocessing import person_numbers, row_hashes
 from fairaudit.stats import Array
 from fairaudit_plugins.counterfactual.causal_model import CausalModel, Move
 from fairaudit_plugins.counterfactual.graph import Parents
@@ -89,8 +89,7 @@ class Worlds:
         self.causal_model = CausalModel(inputs, self._groups, premises.parents, premises.families, random)
         self._fit = self.causal_model.fit(self._weight)
         # The Bayesian bootstrap, in which no group or category ever drops out.
-        person = np.where(premises.person[drawn] < 0, -1 - np.arange(len(drawn)), premises.person[drawn])
-        person = pd.factorize(person)[0]
+        person = person_numbers(premises.person[drawn])
         weights = (random.exponential(size=person.max() + 1)[person] for _ in range(REFITS))
         self._refits = [self.causal_model.fit(self._weight * weight) for weight in weights]
         self._moved: dict[tuple[str, tuple[int, ...], int], Moved] = {}
